@@ -1,0 +1,10 @@
+# Each kernel set is one file, compiled for its own instructions. On other processors the file is empty.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set_source_files_properties(src/kernels/set_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  if(VIT22_SIMDE)
+    set_source_files_properties(src/kernels/set_avx512.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-Wno-psabi")
+    target_compile_definitions(objects_kernels PRIVATE VIT22_SIMDE)
+  else()
+    set_source_files_properties(src/kernels/set_avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+  endif()
+endif()

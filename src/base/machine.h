@@ -1,0 +1,20 @@
+/* What this machine and this process have. */
+#ifndef VIT22_BASE_MACHINE_H
+#define VIT22_BASE_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { CPU_BASELINE, CPU_AVX2_FMA, CPU_AVX512F, CPU_NEON } cpu_feature;
+
+/* True only if the operating system supports it too. */
+bool machine_has(cpu_feature feature);
+void machine_cpu_name(char name[static 64]);
+/* The threads that affinity and the container's quota allow. */
+int machine_threads(void);
+/* The bytes that this process could use: the least of the machine's memory, the container's limit and its own. */
+int64_t machine_memory(void);
+/* A monotonic clock. */
+double machine_seconds(void);
+
+#endif
