@@ -1,0 +1,22 @@
+/* Times whole training steps, or inference, on synthetic images, beside the machine's peak in the same run. */
+#ifndef VIT22_TRAIN_BENCH_H
+#define VIT22_TRAIN_BENCH_H
+
+#include "train/options.h"
+
+typedef struct {
+    double images_per_s;
+    double peak; /* FLOP/s on these threads */
+    double mfu;  /* useful FLOP/s over the peak, from 0 to 1 */
+    int64_t batch, micro_batch;
+    int64_t steps; /* timed, after one that warms up */
+    double seconds;
+    int64_t parameters;
+    int threads;
+    const char *isa; /* static */
+} bench_result;
+
+/* Runs for a few seconds, or for --steps. Without --batch, a batch is small enough for that. */
+bool bench_run(const options *o, const vit22_observer *observer, bench_result *result, vit22_error *err);
+
+#endif

@@ -1,0 +1,28 @@
+/* Turning a network's gradients into new weights, a parameter at a time. */
+#ifndef VIT22_TRAIN_OPTIMIZER_H
+#define VIT22_TRAIN_OPTIMIZER_H
+
+#include "model/network.h"
+#include "train/recipe.h"
+
+enum { OPTIMIZER_BUFFER_LIMIT = 2 };
+
+/* Starts as {0}. */
+typedef struct {
+    int buffer_count;
+    float *buffers[OPTIMIZER_BUFFER_LIMIT]; /* flat, in the network's back end */
+    int64_t updates;                        /* so far; a skipped step is not one */
+} optimizer;
+
+int optimizer_buffer_count(optimizer_kind kind);
+/* What a checkpoint puts before a parameter's name: "optimizer.m.". */
+const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer);
+
+/* Close it even if this fails. */
+bool optimizer_open(optimizer *opt, optimizer_kind kind, const network *net, vit22_error *err);
+void optimizer_close(optimizer *opt, backend *be);
+
+/* `schedule` multiplies the peak rate, and `grad_scale` the gradients. */
+void optimizer_update(optimizer *opt, const recipe *r, network *net, double schedule, double grad_scale);
+
+#endif

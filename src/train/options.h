@@ -1,0 +1,87 @@
+/* The product's one table of options, which serves flags, help, configuration files and run.json. */
+#ifndef VIT22_TRAIN_OPTIONS_H
+#define VIT22_TRAIN_OPTIONS_H
+
+#include "format/json.h"
+#include "model/arch.h"
+#include "train/recipe.h"
+
+/* Bits, to say which commands take an option. */
+typedef enum { IN_TRAIN = 1, IN_EVAL = 2, IN_PREDICT = 4, IN_INFO = 8, IN_BENCH = 16 } option_use;
+
+/* What to work on, and how to use the machine. Texts are empty, and numbers 0, where they are left to the command. */
+typedef struct {
+    char arch[FIELD_TEXT_SIZE], model[FIELD_TEXT_SIZE];
+    char split[FIELD_TEXT_SIZE];
+    bool strict, infer;
+
+    bool force, resume;
+    char from[FIELD_TEXT_SIZE];
+    int64_t log_every, eval_every;
+    char checkpoint_every[FIELD_TEXT_SIZE]; /* see options_checkpoint_interval */
+    int64_t keep_checkpoints;
+
+    char config[FIELD_TEXT_SIZE];
+    int64_t threads, max_memory;
+} job_options;
+
+enum { OPTION_LIMIT = 96 };
+
+typedef enum { SOURCE_DEFAULT, SOURCE_CONFIG, SOURCE_SET } option_source;
+
+/* Owns nothing, so it can be copied. */
+typedef struct {
+    architecture shape; /* only the members that were given mean anything: see options_architecture */
+    recipe recipe;
+    job_options job;
+    option_source sources[OPTION_LIMIT];
+} options;
+
+void options_init(options *o);
+
+/* ---- The table. Its strings are static. ---- */
+
+typedef struct {
+    const field *field;       /* name, type, choices and help */
+    const char *value_name;   /* "N", "FILE"; NULL for choices, switches and bare flags */
+    const char *default_text; /* "128", "the preset's"; NULL if there is none */
+    const char *group;        /* a heading; a group's options are neighbours */
+    unsigned uses;            /* of option_use */
+    bool bare;                /* a switch that is given without a value, as --force is */
+} option_info;
+
+int option_count(void);
+option_info option_at(int index);
+/* The index, or -1 with a usage error that names the nearest option. '-' and '_' are the same. */
+int option_find(const char *name, vit22_error *err);
+
+/* ---- Values by name ---- */
+
+/* Setting "config" reads that JSON file, whose values fill what is not set directly, before or after. "steps" and
+ * "epochs" are one choice, as are "arch" and "model": setting either drops the other. A failure changes nothing. */
+bool options_set(options *o, const char *name, const char *value, vit22_error *err);
+/* The value as options_set takes it, or "" if it is left to be worked out. It may point into `space` or `o`. */
+const char *options_get(const options *o, const char *name, short_text *space, vit22_error *err);
+/* Whether it was set, directly or by a file. `name` must be in the table. */
+bool options_given(const options *o, const char *name);
+
+/* ---- What they come to ---- */
+
+/* The preset, fitted to `hints` where those are not 0, with the given architecture options on top; checked. */
+typedef struct {
+    int64_t image_size, channels, classes;
+} shape_hints;
+bool options_architecture(const options *o, shape_hints hints, architecture *arch, vit22_error *err);
+/* For a model that exists already: applies given options that leave its tensors as they are, and refuses the rest. */
+bool options_adjust_architecture(const options *o, architecture *arch, vit22_error *err);
+
+int options_threads(const options *o);
+
+/* One of the two is set, or neither for "only at the end". */
+typedef struct {
+    int64_t steps;
+    double seconds;
+} interval;
+interval options_checkpoint_interval(const options *o);
+
+#endif

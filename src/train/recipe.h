@@ -1,0 +1,49 @@
+/* How weights are fitted: every choice, beside the model and the data, that shapes the result of training. */
+#ifndef VIT22_TRAIN_RECIPE_H
+#define VIT22_TRAIN_RECIPE_H
+
+#include "base/field.h"
+#include "data/augment.h"
+#include "model/loss.h"
+
+typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } optimizer_kind;
+typedef enum { SCHEDULE_COSINE, SCHEDULE_RSQRT, SCHEDULE_LINEAR, SCHEDULE_CONSTANT } schedule_shape;
+
+/* Stands for a value that follows from the others, until the recipe is resolved. */
+enum { AUTOMATIC = -1 };
+
+typedef struct {
+    int64_t steps; /* or AUTOMATIC, for `epochs` */
+    double epochs;
+    int64_t batch;
+    int64_t micro_batch; /* or AUTOMATIC: see trainer_fit */
+
+    optimizer_kind optimizer;
+    double lr; /* at the schedule's peak */
+    double momentum, beta1, beta2, adam_eps;
+    schedule_shape schedule;
+    int64_t warmup; /* or AUTOMATIC */
+    int64_t cooldown;
+
+    double weight_decay;
+    double head_weight_decay; /* or AUTOMATIC, for the body's */
+    bool independent_decay;
+    double layer_decay;
+    double clip_grad;
+
+    loss_kind loss;
+    double smoothing, drop_path;
+    augment_level augment;
+    double val_fraction;
+    int64_t seed;
+} recipe;
+
+extern const field recipe_fields[];
+
+recipe recipe_default(void);
+/* Settles what is AUTOMATIC, except the micro-batch. */
+void recipe_resolve(recipe *r, int64_t steps_per_epoch);
+/* What multiplies the peak rate at `step`, which runs from 1 to the resolved recipe's `steps`. */
+double recipe_schedule(const recipe *r, int64_t step);
+
+#endif

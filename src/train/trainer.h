@@ -1,0 +1,69 @@
+/* A network with all that it takes to train it, allocated once, and one step of training. */
+#ifndef VIT22_TRAIN_TRAINER_H
+#define VIT22_TRAIN_TRAINER_H
+
+#include "model/pass.h"
+#include "train/optimizer.h"
+
+/* A run of a step's batch, for a source to fill. */
+typedef struct {
+    int64_t step;         /* from 1 */
+    int64_t first, count; /* positions in the whole batch */
+    float *pixels;        /* [count, size, size, channels]; keeps what the last call left */
+    loss_target *targets; /* [count] */
+} micro_batch;
+
+typedef struct {
+    int64_t images; /* in this step's whole batch */
+    bool (*fill)(void *context, const micro_batch *piece, vit22_error *err);
+    void *context;
+} batch_source;
+
+/* The arrays are the trainer's, and hold until its next step. Norms are taken before clipping. */
+typedef struct {
+    double loss; /* the mean over the batch */
+    double lr;
+    double grad_norm;
+    const double *layer_grad_norm; /* [depth + 2]: the stem, each block, and the pool with the classifier */
+    const double *qk_grad_norm;    /* [depth]: of the query and key rows of each block's matrix */
+    bool applied;                  /* false if the loss or a gradient was not finite; nothing then changed */
+    short_text trouble;            /* if not applied, where it began: "blocks.3" */
+} step_report;
+
+typedef struct {
+    recipe recipe;
+    network *net;
+    optimizer optimizer;
+    attention_monitor *monitor; /* of the last step alone */
+
+    pass *pass;
+    float *pixels, *logits, *drop_path; /* these are on the host, for one micro-batch */
+    loss_target *targets;
+    double *layer_grad_norm, *qk_grad_norm;
+} trainer;
+
+/* What trainer_new and its cpu back end would allocate. It sticks at INT64_MAX. */
+int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t micro_batch, int threads);
+/* The automatic micro-batch where memory is no limit: an even split of the batch that stays in cache. */
+int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch);
+
+typedef struct {
+    int threads;
+    int64_t max_memory; /* 0 for what the machine has */
+    int64_t other;      /* bytes that the job needs beside the trainer */
+} trainer_budget;
+
+/* Settles the recipe's micro-batch, shrinking an automatic one to fit. A job that cannot fit is VIT22_ERROR_MEMORY,
+ * with what it needs and what would make it fit. */
+bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err);
+
+/* `r` is resolved, with its micro-batch settled. The weights start at zero. `be` must outlive the trainer. */
+trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit22_error *err);
+void trainer_free(trainer *t);
+
+/* Takes step number `step`, from 1. It fails only if the source does, or if the observer cancels, and then the weights
+ * and the optimiser are as they were. */
+bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_observer *observer, step_report *report,
+                  vit22_error *err);
+
+#endif
