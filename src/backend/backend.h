@@ -29,8 +29,8 @@ struct backend {
 
     void (*linear)(backend *be, const linear_layer *layer, tensor x, tensor y, epilogue then);
     /* Adds the weight's and bias's gradients, where present, and sets dx = dy · weight, where present.
-     * If x's last `slope.cols` columns came from a GELU, pass its kept slope: it is multiplied in place by those columns
-     * of dx, and so becomes the gradient before the GELU. dx may be x. */
+     * If x's last `slope.cols` columns came from a GELU, pass its kept slope: it is multiplied in place by those
+     * columns of dx, and so becomes the gradient before the GELU. dx may be x. */
     void (*linear_backward)(backend *be, const linear_layer *layer, tensor x, tensor dy, tensor dx, tensor slope);
     void (*matmul)(backend *be, product p, tensor c);
 

@@ -1,0 +1,117 @@
+/* The matmul's outer loops. Each thread owns a rectangle of the output and shares nothing: it packs a block of the
+ * right side into its own L2 and runs its rows past that. Packing costs about as much as eight rows of the product, so
+ * a training step keeps no packed copy of its weights. */
+#include "backend/cpu/cpu.h"
+
+enum {
+    BLOCK_DEPTH = 384,    /* a tile's rows of the left side then take 9 kB of L1 */
+    BLOCK_FLOATS = 49152, /* of the right side: 192 kB of L2 */
+    BLOCK_ROWS = 1020,    /* of the left side, in L3 */
+    FINISH_ROWS = 12      /* of the output, still in L1 for the epilogue */
+};
+
+typedef struct {
+    const cpu_backend *cpu;
+    gemm_job job;
+    int64_t depth;
+    int64_t row_parts, col_parts;
+} gemm_plan;
+
+int64_t gemm_scratch_floats(void)
+{
+    return BLOCK_FLOATS + BLOCK_ROWS * BLOCK_DEPTH;
+}
+
+static left_operand left_block(const gemm_plan *plan, span rows, span depth, float *scratch)
+{
+    const product *p = &plan->job.product;
+    if (p->transpose_a)
+        return plan->cpu->kernels->pack_left_transposed(tensor_block(p->a, depth, rows), scratch);
+    return left_of(tensor_block(p->a, rows, depth));
+}
+
+static right_operand right_block(const gemm_plan *plan, span depth, span cols, float *scratch)
+{
+    const kernel_set *kernels = plan->cpu->kernels;
+    const product *p = &plan->job.product;
+    if (plan->job.prepared)
+        return (right_operand){plan->job.prepared + cols.first * plan->depth + depth.first * kernels->panel_cols,
+                               plan->depth * kernels->panel_cols};
+    if (p->transpose_b)
+        return kernels->pack_right_transposed(tensor_block(p->b, cols, depth), scratch);
+    return kernels->pack_right(tensor_block(p->b, depth, cols), scratch);
+}
+
+/* The `index`th of `parts` parts of `whole`. */
+static span sub_span(span whole, int64_t unit, int64_t parts, int64_t index)
+{
+    span part = span_part(whole.count, unit, parts, index);
+    return (span){whole.first + part.first, part.count};
+}
+
+/* Adds one slice of the depth to a rectangle of the output. */
+static void multiply_slice(const gemm_plan *plan, span rows, span cols, span depth, float *scratch)
+{
+    const kernel_set *kernels = plan->cpu->kernels;
+    const gemm_job *job = &plan->job;
+    bool accumulate = job->product.accumulate || depth.first > 0;
+    bool finishing = job->finish && depth.first + depth.count == plan->depth;
+    int64_t strip_rows = finishing ? FINISH_ROWS : rows.count;
+    int64_t blocks =
+        ceil_div(ceil_div(cols.count, kernels->panel_cols), BLOCK_FLOATS / (depth.count * kernels->panel_cols));
+
+    left_operand left = left_block(plan, rows, depth, scratch + BLOCK_FLOATS);
+    for (int64_t block = 0; block < blocks; block++) {
+        span block_cols = sub_span(cols, kernels->panel_cols, blocks, block);
+        right_operand right = right_block(plan, depth, block_cols, scratch);
+        for (int64_t row = 0; row < rows.count; row += strip_rows) {
+            span strip = {rows.first + row, size_min(strip_rows, rows.count - row)};
+            left_operand strip_left = left;
+            strip_left.data += row / TILE_ROWS * left.tile_step;
+            kernels->multiply(strip_left, right, depth.count, accumulate, tensor_block(job->c, strip, block_cols));
+            if (finishing)
+                job->finish(kernels, job->context, strip, block_cols);
+        }
+    }
+}
+
+static void multiply_rectangle(void *context, int64_t index, int thread)
+{
+    const gemm_plan *plan = context;
+    tensor c = plan->job.c;
+    span rows = span_part(c.rows, TILE_ROWS, plan->row_parts, index / plan->col_parts);
+    span cols = span_part(c.cols, plan->cpu->kernels->panel_cols, plan->col_parts, index % plan->col_parts);
+    int64_t row_blocks = ceil_div(rows.count, BLOCK_ROWS), slices = ceil_div(plan->depth, BLOCK_DEPTH);
+    for (int64_t block = 0; block < row_blocks; block++)
+        for (int64_t slice = 0; slice < slices; slice++)
+            multiply_slice(plan, sub_span(rows, TILE_ROWS, row_blocks, block), cols,
+                           span_part(plan->depth, 16, slices, slice), cpu_scratch(plan->cpu, thread));
+}
+
+/* Chooses the grid of rectangles whose largest is cheapest, counting its products and what it must fetch and pack. */
+static void choose_grid(gemm_plan *plan)
+{
+    enum { PACK_COST = 16, READ_COST = 8, THREAD_WORTH = 1 << 17 /* multiply-adds */ };
+    tensor c = plan->job.c;
+    int64_t threads = size_min(plan->cpu->interface.threads, 1 + size_mul(c.rows * c.cols, plan->depth) / THREAD_WORTH);
+    int64_t row_cost = plan->job.product.transpose_a ? PACK_COST : READ_COST;
+    int64_t col_cost = plan->job.prepared ? READ_COST : PACK_COST, best = INT64_MAX;
+    for (int64_t row_parts = threads; row_parts >= 1; row_parts--) {
+        int64_t col_parts = threads / row_parts;
+        int64_t rows = round_up(ceil_div(c.rows, row_parts), TILE_ROWS);
+        int64_t cols = round_up(ceil_div(c.cols, col_parts), plan->cpu->kernels->panel_cols);
+        int64_t cost = rows * cols + rows * row_cost + cols * col_cost;
+        if (cost < best) {
+            best = cost;
+            plan->row_parts = row_parts;
+            plan->col_parts = col_parts;
+        }
+    }
+}
+
+void gemm_run(const cpu_backend *cpu, gemm_job job)
+{
+    gemm_plan plan = {cpu, job, job.product.transpose_a ? job.product.a.rows : job.product.a.cols, 1, 1};
+    choose_grid(&plan);
+    parallel_for(cpu->interface.threads, plan.row_parts * plan.col_parts, multiply_rectangle, &plan);
+}
