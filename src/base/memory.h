@@ -11,7 +11,8 @@
 void *mem_alloc(size_t count, size_t size, vit22_error *err);
 /* The same, aligned to 64 bytes and, when large, on huge pages where the system has them. */
 void *mem_alloc_aligned(size_t count, size_t size, vit22_error *err);
-/* Makes the array at `*array_address` hold at least `needed` items, doubling. It is untouched on failure. */
+/* Makes the array at `*array_address` hold at least `needed` items, doubling. New items are not zeroed. It is
+ * untouched on failure. */
 bool mem_grow(void *array_address, size_t *capacity, size_t needed, size_t size, vit22_error *err);
 void mem_free(void *block);
 
@@ -24,8 +25,8 @@ static inline int64_t size_add(int64_t a, int64_t b)
 
 static inline int64_t size_mul(int64_t a, int64_t b)
 {
-    int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+    int64_t result;
+    return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
 }
 
 static inline int64_t size_min(int64_t a, int64_t b)
