@@ -36,7 +36,7 @@ bool file_save(const char *path, const void *bytes, size_t size, vit22_error *er
 /* Removes what killed saves left in a folder, which the caller must have locked. */
 void file_remove_abandoned(const char *folder);
 
-/* A log that only grows. Opening creates it if need be, and cuts it to its first `keep` bytes. */
+/* A log that only grows. Opening creates it if need be, and cuts off what follows its first `keep` bytes. */
 typedef struct file_log file_log;
 file_log *file_log_open(const char *path, int64_t keep, vit22_error *err);
 bool file_log_append(file_log *log, const void *bytes, size_t size, vit22_error *err);
@@ -44,6 +44,7 @@ bool file_log_sync(file_log *log, vit22_error *err);
 int64_t file_log_size(const file_log *log);
 void file_log_close(file_log *log);
 
+/* A file that is not there is no error. */
 bool file_remove(const char *path, vit22_error *err);
 
 #endif

@@ -13,4 +13,7 @@ void parallel_for(int threads, int64_t count, parallel_task task, void *context)
 /* The same, handing tasks out one at a time, for work of uneven size. */
 void parallel_for_uneven(int threads, int64_t count, parallel_task task, void *context);
 
+/* The processors that affinity allows; 1 in a build without threads. */
+int parallel_processors(void);
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef VIT22_BASE_TEXT_H
 #define VIT22_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,6 +11,12 @@
 /* The caller frees these with mem_free. */
 char *text_copy(const char *text, vit22_error *err);
 char *text_format(vit22_error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* vsnprintf, always with a decimal point. Returns the length of the whole text, whether or not it fitted. */
+size_t text_print(char *space, size_t size, const char *format, va_list arguments);
+/* The same for a message, which is kept to one line: control characters become '?', and if it is too long its middle
+ * goes, since the cause comes after the path. */
+void text_print_line(char *line, size_t size, const char *format, va_list arguments);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
@@ -20,8 +27,9 @@ int text_distance(const char *a, const char *b);
 
 /* Each takes the whole text or fails. */
 bool text_to_int(const char *text, int64_t *value);
-bool text_to_real(const char *text, double *value);   /* finite only */
-bool text_to_bytes(const char *text, int64_t *value); /* "512M", "1.5 GB", "2GiB" */
+bool text_to_real(const char *text, double *value); /* finite only */
+bool text_to_bytes(const char *text,
+                   int64_t *value); /* "512M" and "1.5 GB" in powers of 1000, "2GiB" in powers of 1024 */
 
 /* Returned by value, to go straight into a printf: `text_of_bytes(n).text`. */
 typedef struct {

@@ -1,0 +1,100 @@
+#include "base/machine.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "base/cgroup.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+enum { NAME_SIZE = 64 };
+
+bool machine_has(cpu_feature feature)
+{
+#if defined(__x86_64__)
+    /* The compiler's test includes whether the operating system saves the wide registers. */
+    if (feature == CPU_AVX2_FMA)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (feature == CPU_AVX512F)
+        return __builtin_cpu_supports("avx512f");
+#elif defined(__aarch64__)
+    if (feature == CPU_NEON)
+        return true;
+#endif
+    return feature == CPU_BASELINE;
+}
+
+/* Leaves `brand` empty where the processor has no name to give. */
+static void read_brand(char brand[static NAME_SIZE])
+{
+    memset(brand, 0, NAME_SIZE);
+#if defined(__APPLE__)
+    size_t size = NAME_SIZE - 1;
+    sysctlbyname("machdep.cpu.brand_string", brand, &size, NULL, 0);
+#elif defined(__x86_64__)
+    const unsigned first_brand_leaf = 0x80000002;
+    unsigned words[3][4] = {{0}};
+    for (unsigned i = 0; i < 3; i++)
+        __get_cpuid(first_brand_leaf + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
+    memcpy(brand, words, sizeof words);
+#endif
+}
+
+void machine_cpu_name(char name[static 64])
+{
+    char brand[NAME_SIZE];
+    read_brand(brand);
+    struct utsname system;
+    const char *text = brand + strspn(brand, " ");
+    if (!*text)
+        text = uname(&system) == 0 ? system.machine : "unknown";
+    size_t length = strnlen(text, NAME_SIZE - 1);
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    memcpy(name, text, length);
+    name[length] = '\0';
+}
+
+int machine_threads(void)
+{
+    return (int)size_min(parallel_processors(), cgroup_cpus(""));
+}
+
+static int64_t physical_memory(void)
+{
+#ifdef __APPLE__
+    int64_t bytes;
+    size_t size = sizeof bytes;
+    return sysctlbyname("hw.memsize", &bytes, &size, NULL, 0) == 0 ? bytes : INT64_MAX;
+#else
+    long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? size_mul(pages, sysconf(_SC_PAGESIZE)) : INT64_MAX;
+#endif
+}
+
+static int64_t process_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
+int64_t machine_memory(void)
+{
+    int64_t own_limit = size_min(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA));
+    return size_min(size_min(physical_memory(), cgroup_memory("")), own_limit);
+}
+
+double machine_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
