@@ -39,20 +39,25 @@ ALWAYS_INLINE void store(float *to, vec v, int64_t count)
         vec_store_part(to, v, count);
 }
 
-/* exp(x) for x ≤ 0, as 2ⁿ · exp(r) with |r| ≤ ln(2)/2, where six Taylor terms leave 1.2e-7. Below -50 it is exactly 0,
- * which keeps slow denormals out of the products that follow. */
-ALWAYS_INLINE vec exp_of_negative(vec x)
+/* Repeats a statement for each of `n` vectors. An exponential is one long chain of dependent steps, longer than a core
+ * looks ahead, so it is written a step at a time over a few vectors at once. `n` is a constant, at most BUNDLE. */
+enum { BUNDLE = 4 };
+#define EACH(i, n) _Pragma("GCC unroll 4") for (int64_t i = 0; i < (n); i++) /* NOLINT(bugprone-macro-parentheses) */
+
+/* exp(x) for x ≤ 0, as 2ⁿ · exp(r) with |r| ≤ ln(2)/2, where Taylor's series to r⁶ leaves 1.2e-7. Below -50 it is
+ * exactly 0, which keeps slow denormals out of the products that follow. `out` may be x. */
+ALWAYS_INLINE void exp_of_negative(int n, const vec *x, vec *out)
 {
+    static const float taylor[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
     const vec rounder = vec_set(0x1.8p23F + 127); /* adding it leaves n + 127 in the lowest bits */
-    vec biased = vec_fma(x, vec_set(1.44269504F), rounder);
-    vec r = vec_fma(vec_sub(biased, rounder), vec_set(-0.693147181F), x);
-    vec series = vec_fma(r, vec_set(1.0F / 720), vec_set(1.0F / 120));
-    series = vec_fma(r, series, vec_set(1.0F / 24));
-    series = vec_fma(r, series, vec_set(1.0F / 6));
-    series = vec_fma(r, series, vec_set(0.5F));
-    series = vec_fma(r, series, vec_set(1));
-    series = vec_fma(r, series, vec_set(1));
-    return vec_zero_if_less(x, vec_set(-50), vec_mul(series, vec_bits_to_exponent(biased)));
+    vec biased[BUNDLE], r[BUNDLE], series[BUNDLE];
+    EACH(i, n) biased[i] = vec_fma(x[i], vec_set(1.44269504F), rounder);
+    EACH(i, n) r[i] = vec_fma(vec_sub(biased[i], rounder), vec_set(-0.693147181F), x[i]);
+    EACH(i, n) series[i] = vec_set(1.0F / 720);
+#pragma GCC unroll 6
+    for (size_t term = 0; term < COUNT_OF(taylor); term++)
+        EACH(i, n) series[i] = vec_fma(r[i], series[i], vec_set(taylor[term]));
+    EACH(i, n) out[i] = vec_zero_if_less(x[i], vec_set(-50), vec_mul(series[i], vec_bits_to_exponent(biased[i])));
 }
 
 #endif

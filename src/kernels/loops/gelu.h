@@ -8,54 +8,69 @@ typedef struct {
     vec value, slope;
 } gate;
 
-/* σ(z), where z has the slope dz. */
-ALWAYS_INLINE gate logistic_gate(vec z, vec dz)
+/* σ(z), with z = x · (linear + cubic · x²). */
+ALWAYS_INLINE void logistic_gates(int n, const vec *x, float linear, float cubic, gate *gates)
 {
-    vec tail = exp_of_negative(vec_minus_abs(z));
-    vec upper = vec_div(vec_set(1), vec_add(vec_set(1), tail));
-    vec lower = vec_mul(tail, upper);
-    return (gate){vec_if_less(z, vec_set(0), lower, upper), vec_mul(vec_mul(lower, upper), dz)};
+    vec tail[BUNDLE], upper[BUNDLE];
+    EACH(i, n) tail[i] = vec_mul(vec_minus_abs(x[i]), vec_fma(vec_mul(x[i], x[i]), vec_set(cubic), vec_set(linear)));
+    exp_of_negative(n, tail, tail);
+    EACH(i, n) upper[i] = vec_div(vec_set(1), vec_add(vec_set(1), tail[i]));
+    EACH(i, n)
+    {
+        vec lower = vec_mul(tail[i], upper[i]);
+        vec dz = vec_fma(vec_mul(x[i], x[i]), vec_set(3 * cubic), vec_set(linear));
+        gates[i] = (gate){vec_if_less(x[i], vec_set(0), lower, upper[i]), vec_mul(vec_mul(lower, upper[i]), dz)};
+    }
 }
 
 /* The normal distribution function, by Abramowitz and Stegun's formula 26.2.17, within 7.5e-8. */
-ALWAYS_INLINE gate normal_gate(vec x)
+ALWAYS_INLINE void normal_gates(int n, const vec *x, gate *gates)
 {
-    vec density = vec_mul(exp_of_negative(vec_mul(vec_mul(x, x), vec_set(-0.5F))), vec_set(0.39894228F));
-    vec t = vec_div(vec_set(1), vec_fma(vec_minus_abs(x), vec_set(-0.2316419F), vec_set(1)));
-    vec series = vec_fma(t, vec_set(1.330274429F), vec_set(-1.821255978F));
-    series = vec_fma(t, series, vec_set(1.781477937F));
-    series = vec_fma(t, series, vec_set(-0.356563782F));
-    series = vec_fma(t, series, vec_set(0.319381530F));
-    vec lower = vec_mul(vec_mul(t, series), density);
-    return (gate){vec_if_less(x, vec_set(0), lower, vec_sub(vec_set(1), lower)), density};
+    static const float terms[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F, 0};
+    vec bell[BUNDLE], t[BUNDLE], series[BUNDLE];
+    EACH(i, n) bell[i] = vec_mul(vec_mul(x[i], x[i]), vec_set(-0.5F));
+    exp_of_negative(n, bell, bell);
+    EACH(i, n) t[i] = vec_div(vec_set(1), vec_fma(vec_minus_abs(x[i]), vec_set(-0.2316419F), vec_set(1)));
+    EACH(i, n) series[i] = vec_set(1.330274429F);
+#pragma GCC unroll 5
+    for (size_t term = 0; term < COUNT_OF(terms); term++)
+        EACH(i, n) series[i] = vec_fma(t[i], series[i], vec_set(terms[term]));
+    EACH(i, n)
+    {
+        vec density = vec_mul(bell[i], vec_set(0.39894228F)), lower = vec_mul(series[i], density);
+        gates[i] = (gate){vec_if_less(x[i], vec_set(0), lower, vec_sub(vec_set(1), lower)), density};
+    }
 }
 
-ALWAYS_INLINE gate gelu_gate(gelu_form form, vec x)
+/* `n` vectors of `count` lanes from column `at` of one row. */
+ALWAYS_INLINE void gelu_vectors(gelu_form form, int n, int64_t count, int64_t at, const float *in, float *out,
+                                float *slope)
 {
-    if (form == GELU_ERF)
-        return normal_gate(x);
-    if (form == GELU_SIGMOID)
-        return logistic_gate(vec_mul(x, vec_set(1.702F)), vec_set(1.702F));
-
-    /* (1 + tanh(t)) / 2 is σ(2t). */
-    const float linear = 1.59576912F, cubic = linear * 0.044715F;
-    vec square = vec_mul(x, x);
-    return logistic_gate(vec_mul(x, vec_fma(square, vec_set(cubic), vec_set(linear))),
-                         vec_fma(square, vec_set(3 * cubic), vec_set(linear)));
+    vec x[BUNDLE];
+    gate gates[BUNDLE];
+    EACH(i, n) x[i] = load(in + at + i * LANES, count);
+    if (form == GELU_TANH) /* (1 + tanh(t)) / 2 is σ(2t) */
+        logistic_gates(n, x, 1.59576912F, 1.59576912F * 0.044715F, gates);
+    else if (form == GELU_SIGMOID)
+        logistic_gates(n, x, 1.702F, 0, gates);
+    else
+        normal_gates(n, x, gates);
+    EACH(i, n) store(out + at + i * LANES, vec_mul(x[i], gates[i].value), count);
+    if (slope)
+        EACH(i, n) store(slope + at + i * LANES, vec_fma(x[i], gates[i].slope, gates[i].value), count);
 }
 
 ALWAYS_INLINE void gelu_rows(gelu_form form, tensor x, tensor y, tensor slope)
 {
+    const int64_t bundle_cols = (int64_t)BUNDLE * LANES;
     for (int64_t row = 0; row < x.rows; row++) {
         const float *in = tensor_row(x, row);
-        float *out = tensor_row(y, row);
-        FOR_EACH_VECTOR(x.cols, {
-            vec v = load(in + at, count);
-            gate g = gelu_gate(form, v);
-            store(out + at, vec_mul(v, g.value), count);
-            if (tensor_present(slope))
-                store(tensor_row(slope, row) + at, vec_fma(v, g.slope, g.value), count);
-        });
+        float *out = tensor_row(y, row), *slopes = tensor_rows(slope, row, 1).data;
+        int64_t at = 0;
+        for (; at + bundle_cols <= x.cols; at += bundle_cols)
+            gelu_vectors(form, BUNDLE, LANES, at, in, out, slopes);
+        for (; at < x.cols; at += LANES)
+            gelu_vectors(form, 1, x.cols - at, at, in, out, slopes);
     }
 }
 

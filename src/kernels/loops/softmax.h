@@ -8,7 +8,8 @@
 ALWAYS_INLINE vec tanh_of(vec x)
 {
     vec minus_abs = vec_minus_abs(x), one = vec_set(1), square = vec_mul(x, x);
-    vec tail = exp_of_negative(vec_add(minus_abs, minus_abs));
+    vec tail = vec_add(minus_abs, minus_abs);
+    exp_of_negative(1, &tail, &tail);
     vec size = vec_div(vec_sub(one, tail), vec_add(one, tail));
     vec far = vec_if_less(x, vec_set(0), vec_sub(vec_set(0), size), size);
     vec series = vec_fma(square, vec_set(-17.0F / 315), vec_set(2.0F / 15));
@@ -51,6 +52,24 @@ static void summarise(logit_summary *summary, int64_t queries, vec max, vec min,
     summary->entropy_sum += log(totals);
 }
 
+typedef struct {
+    vec total, weighted; /* Σ exp z and Σ z exp z */
+} column_sums;
+
+/* Replaces `n` keys' scores by exp z, where z = (score - top) · to_logit. */
+ALWAYS_INLINE void exponentiate(int n, float *scores, int64_t stride, vec top, vec to_logit, column_sums *sums)
+{
+    vec z[BUNDLE], e[BUNDLE];
+    EACH(i, n) z[i] = vec_mul(vec_sub(vec_load(scores + i * stride), top), to_logit);
+    exp_of_negative(n, z, e);
+    EACH(i, n)
+    {
+        sums->total = vec_add(sums->total, e[i]);
+        sums->weighted = vec_fma(e[i], z[i], sums->weighted);
+        vec_store(scores + i * stride, e[i]);
+    }
+}
+
 static void softmax(const score_block *block, logit_summary *summary)
 {
     const int64_t keys = block->scores.rows, stride = block->scores.stride;
@@ -64,21 +83,19 @@ static void softmax(const score_block *block, logit_summary *summary)
         }
 
         vec top = block->cap > 0 ? squash_columns(block, col) : max;
-        vec total = vec_set(0), weighted = vec_set(0);
-        for (int64_t key = 0; key < keys; key++) {
-            vec z = vec_mul(vec_sub(vec_load(column + key * stride), top), to_logit);
-            vec e = exp_of_negative(z);
-            total = vec_add(total, e);
-            weighted = vec_fma(e, z, weighted);
-            vec_store(column + key * stride, e);
-        }
+        column_sums sums = {vec_set(0), vec_set(0)};
+        int64_t done = 0;
+        for (; done + BUNDLE <= keys; done += BUNDLE)
+            exponentiate(BUNDLE, column + done * stride, stride, top, to_logit, &sums);
+        for (; done < keys; done++)
+            exponentiate(1, column + done * stride, stride, top, to_logit, &sums);
 
-        vec share = vec_div(vec_set(1), total);
+        vec share = vec_div(vec_set(1), sums.total);
         for (int64_t key = 0; key < keys; key++)
             vec_store(column + key * stride, vec_mul(vec_load(column + key * stride), share));
         if (summary)
             summarise(summary, size_min(LANES, block->scores.cols - col), vec_mul(max, scale), vec_mul(min, scale),
-                      total, vec_mul(weighted, share));
+                      sums.total, vec_mul(sums.weighted, share));
     }
 }
 
