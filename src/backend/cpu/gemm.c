@@ -57,8 +57,8 @@ static void multiply_slice(const gemm_plan *plan, span rows, span cols, span dep
     bool accumulate = job->product.accumulate || depth.first > 0;
     bool finishing = job->finish && depth.first + depth.count == plan->depth;
     int64_t strip_rows = finishing ? FINISH_ROWS : rows.count;
-    int64_t blocks =
-        ceil_div(ceil_div(cols.count, kernels->panel_cols), BLOCK_FLOATS / (depth.count * kernels->panel_cols));
+    int64_t block_panels = BLOCK_FLOATS / kernels->panel_cols / size_max(depth.count, 1);
+    int64_t blocks = ceil_div(ceil_div(cols.count, kernels->panel_cols), block_panels);
 
     left_operand left = left_block(plan, rows, depth, scratch + BLOCK_FLOATS);
     for (int64_t block = 0; block < blocks; block++) {
