@@ -1,0 +1,269 @@
+#include "model/layout.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+
+enum { ALIGNMENT = 16 }; /* floats */
+
+/* ---- Describing one tensor ---- */
+
+typedef struct {
+    segment_role role;
+    int64_t size;
+} part;
+
+#define PARTS(...) ((const part[]){__VA_ARGS__, {ROLE_OTHER, 0}})
+
+/* Lays the parts end to end along an axis, and returns their total size. */
+static int64_t divide(param *p, shard_axis axis, const part *parts)
+{
+    int64_t first = 0;
+    for (; parts->size; first += parts->size, parts++)
+        p->segments[p->segment_count++] = (segment){parts->role, axis, first, parts->size};
+    return first;
+}
+
+static param vector(initialiser init, shard_axis axis, const part *parts)
+{
+    param p = {.rank = 1, .rows = 1, .init = init};
+    p.shape[0] = p.cols = divide(&p, axis, parts);
+    return p;
+}
+
+/* `other` is the length of the axis that is not divided. */
+static param matrix(shard_axis axis, const part *parts, int64_t other)
+{
+    param p = {.rank = 2, .init = INIT_XAVIER, .decay = DECAY_BODY};
+    int64_t total = divide(&p, axis, parts);
+    p.shape[0] = p.rows = axis == SHARD_COLS ? other : total;
+    p.shape[1] = p.cols = axis == SHARD_COLS ? total : other;
+    return p;
+}
+
+/* A bias is divided as its matrix's outputs are. */
+static param bias_for(const param *weight)
+{
+    initialiser init = param_in_classifier(weight) ? INIT_HEAD_BIAS : INIT_ZERO;
+    if (weight->segments[0].axis != SHARD_ROWS)
+        return vector(init, SHARD_NONE, PARTS({ROLE_OTHER, weight->rows}));
+    part parts[PARAM_MAX_SEGMENTS + 1] = {0};
+    for (int i = 0; i < weight->segment_count; i++)
+        parts[i] = (part){weight->segments[i].role, weight->segments[i].count};
+    return vector(init, SHARD_COLS, parts);
+}
+
+/* ---- Placing tensors, one after another ---- */
+
+typedef struct {
+    const architecture *arch;
+    layout_size size;
+    int64_t layer;
+    char scope[24]; /* starts each name */
+    param *items;
+    backend *be;
+    float *weights, *grads, *prepared;
+} walk;
+
+static embedding place(walk *w, const char *name, const char *ending, param p)
+{
+    p.offset = w->size.floats;
+    p.layer = w->layer;
+    if (w->items) {
+        snprintf(p.name, sizeof p.name, "%s%s%s", w->scope, name, ending);
+        w->items[w->size.tensors] = p;
+    }
+    w->size.tensors++;
+    w->size.elements += param_elements(&p);
+    w->size.floats += round_up(param_elements(&p), ALIGNMENT);
+    return (embedding){param_view(&p, w->weights), param_view(&p, w->grads)};
+}
+
+static embedding learned_tokens(walk *w, const char *name, int64_t count)
+{
+    int64_t d = w->arch->width;
+    param p = {.rank = 3, .shape = {1, count, d}, .rows = count, .cols = d, .init = INIT_EMBEDDING};
+    divide(&p, SHARD_NONE, PARTS({ROLE_OTHER, count}));
+    return place(w, name, "", p);
+}
+
+static void add_bias(linear_layer *layer, embedding bias, int64_t first)
+{
+    layer->bias = bias.value;
+    layer->bias_grad = bias.grad;
+    layer->bias_first = first;
+}
+
+static linear_layer linear(walk *w, const char *name, param weight, bool biased)
+{
+    embedding placed = place(w, name, ".weight", weight);
+    linear_layer layer = {.weight = placed.value, .weight_grad = placed.grad};
+    if (biased)
+        add_bias(&layer, place(w, name, ".bias", bias_for(&weight)), 0);
+    int64_t room = w->prepared ? layout_prepared_floats(w->be, &weight) : 0;
+    if (room) {
+        w->be->prepare(w->be, layer.weight, w->prepared);
+        layer.prepared = w->prepared;
+        w->prepared += room;
+    }
+    return layer;
+}
+
+static norm_layer norm_of(walk *w, const char *name, part size)
+{
+    embedding gain = place(w, name, ".weight", vector(INIT_ONE, SHARD_NONE, PARTS(size)));
+    embedding bias = {0};
+    if (w->arch->norm_bias)
+        bias = place(w, name, ".bias", vector(INIT_ZERO, SHARD_NONE, PARTS(size)));
+    return (norm_layer){.gain = gain.value,
+                        .gain_grad = gain.grad,
+                        .bias = bias.value,
+                        .bias_grad = bias.grad,
+                        .centred = w->arch->norm == NORM_LAYER,
+                        .epsilon = (float)w->arch->norm_epsilon};
+}
+
+static norm_layer norm(walk *w, const char *name)
+{
+    return norm_of(w, name, (part){ROLE_OTHER, w->arch->width});
+}
+
+/* ---- The network's parts ---- */
+
+static attention_layer block_attention(walk *w, const char *q_norm, const char *k_norm)
+{
+    attention_layer layer = {.heads = w->arch->heads, .soft_cap = (float)w->arch->soft_cap};
+    if (w->arch->qk_norm) {
+        layer.q_norm = norm_of(w, q_norm, (part){ROLE_QUERY, arch_head_size(w->arch)});
+        layer.k_norm = norm_of(w, k_norm, (part){ROLE_KEY, arch_head_size(w->arch)});
+    }
+    return layer;
+}
+
+static mlp_weights mlp(walk *w, const char *norm_name, bool biased)
+{
+    int64_t d = w->arch->width, m = w->arch->mlp_width;
+    mlp_weights layer = {.gelu = w->arch->gelu};
+    layer.norm = norm(w, norm_name);
+    layer.in = linear(w, "mlp.fc1", matrix(SHARD_ROWS, PARTS({ROLE_MLP_IN, m}), d), biased);
+    layer.out = linear(w, "mlp.fc2", matrix(SHARD_COLS, PARTS({ROLE_MLP_OUT, m}), d), biased);
+    return layer;
+}
+
+static stem_weights stem(walk *w)
+{
+    const architecture *a = w->arch;
+    param kernel = matrix(SHARD_NONE, PARTS({ROLE_OTHER, a->width}), a->channels * a->patch * a->patch);
+    kernel.rank = 4;
+    kernel.shape[1] = a->channels;
+    kernel.shape[2] = kernel.shape[3] = a->patch;
+
+    stem_weights layer = {.grid = {.size = a->image_size, .channels = a->channels, .patch = a->patch}};
+    layer.patch_embed = linear(w, "patch_embed.proj", kernel, true);
+    if (a->pool == POOL_TOKEN)
+        layer.class_token = learned_tokens(w, "cls_token", 1);
+    layer.positions = learned_tokens(w, "pos_embed", arch_tokens(a));
+    return layer;
+}
+
+static parallel_weights parallel_block(walk *w)
+{
+    const architecture *a = w->arch;
+    part u = {ROLE_MLP_IN, a->mlp_width}, q = {ROLE_QUERY, a->width}, k = {ROLE_KEY, a->width},
+         v = {ROLE_VALUE, a->width};
+    part attended = {ROLE_ATTENTION_OUT, a->width}, hidden = {ROLE_MLP_OUT, a->mlp_width};
+
+    parallel_weights block = {.gelu = a->gelu};
+    block.norm = norm(w, "in_norm");
+    block.in = linear(w, "in_proj", matrix(SHARD_ROWS, PARTS(u, q, k, v), a->width), a->mlp_bias && a->qkv_bias);
+    if (a->mlp_bias && !a->qkv_bias)
+        add_bias(&block.in, place(w, "mlp_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(u))), 0);
+    if (a->qkv_bias && !a->mlp_bias)
+        add_bias(&block.in, place(w, "qkv_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(q, k, v))), u.size);
+    block.attention = block_attention(w, "q_norm", "k_norm");
+    block.out = linear(w, "out_proj", matrix(SHARD_COLS, PARTS(attended, hidden), a->width), a->mlp_bias);
+    return block;
+}
+
+static sequential_weights sequential_block(walk *w)
+{
+    const architecture *a = w->arch;
+    part q = {ROLE_QUERY, a->width}, k = {ROLE_KEY, a->width}, v = {ROLE_VALUE, a->width};
+    part attended = {ROLE_ATTENTION_OUT, a->width};
+
+    sequential_weights block;
+    block.norm = norm(w, "norm1");
+    block.qkv = linear(w, "attn.qkv", matrix(SHARD_ROWS, PARTS(q, k, v), a->width), a->qkv_bias);
+    block.attention = block_attention(w, "attn.q_norm", "attn.k_norm");
+    block.proj = linear(w, "attn.proj", matrix(SHARD_COLS, PARTS(attended), a->width), a->mlp_bias);
+    block.mlp = mlp(w, "norm2", a->mlp_bias);
+    return block;
+}
+
+static block_weights block(walk *w, int index)
+{
+    snprintf(w->scope, sizeof w->scope, "blocks.%d.", index);
+    block_weights layer = w->arch->block == BLOCK_PARALLEL ? (block_weights){.parallel = parallel_block(w)}
+                                                           : (block_weights){.sequential = sequential_block(w)};
+    w->scope[0] = '\0';
+    return layer;
+}
+
+static pool_weights pool(walk *w)
+{
+    int64_t d = w->arch->width;
+    pool_weights layer = {.norm = norm(w, w->arch->pool == POOL_AVG ? "fc_norm" : "norm")};
+    if (w->arch->pool != POOL_MAP)
+        return layer;
+    snprintf(w->scope, sizeof w->scope, "attn_pool.");
+    layer.latent = learned_tokens(w, "latent", 1);
+    layer.q = linear(w, "q", matrix(SHARD_ROWS, PARTS({ROLE_QUERY, d}), d), true);
+    layer.kv = linear(w, "kv", matrix(SHARD_ROWS, PARTS({ROLE_KEY, d}, {ROLE_VALUE, d}), d), true);
+    layer.attention = (attention_layer){.heads = w->arch->heads};
+    layer.proj = linear(w, "proj", matrix(SHARD_COLS, PARTS({ROLE_ATTENTION_OUT, d}), d), true);
+    layer.mlp = mlp(w, "norm", true);
+    w->scope[0] = '\0';
+    return layer;
+}
+
+static linear_layer classifier(walk *w)
+{
+    param weight = matrix(SHARD_ROWS, PARTS({ROLE_CLASSES, w->arch->classes}), w->arch->width);
+    weight.init = INIT_ZERO;
+    weight.decay = DECAY_HEAD;
+    return linear(w, "head", weight, true);
+}
+
+static void walk_network(walk *w, network *net)
+{
+    net->stem = stem(w);
+    for (int i = 0; i < w->arch->depth; i++) {
+        w->layer++;
+        block_weights layer = block(w, i);
+        if (net->blocks)
+            net->blocks[i] = layer;
+    }
+    w->layer++;
+    net->pool = pool(w);
+    net->classifier = classifier(w);
+}
+
+layout_size layout_list(const architecture *arch, param *items)
+{
+    walk w = {.arch = arch, .items = items};
+    walk_network(&w, &(network){0});
+    return w.size;
+}
+
+void layout_bind(network *net)
+{
+    walk w = {.arch = &net->arch, .be = net->be, .weights = net->weights, .grads = net->grads};
+    w.prepared = net->prepared;
+    walk_network(&w, net);
+}
+
+int64_t layout_prepared_floats(backend *be, const param *p)
+{
+    bool is_matrix = p->decay != DECAY_NONE;
+    return is_matrix ? round_up(be->prepared_floats(be, p->rows, p->cols), ALIGNMENT) : 0;
+}

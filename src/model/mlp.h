@@ -1,0 +1,20 @@
+/* The MLP as a branch of its own, in a sequential block and in the attention pool. */
+#ifndef VIT22_MODEL_MLP_H
+#define VIT22_MODEL_MLP_H
+
+#include "model/branch.h"
+#include "model/layers.h"
+#include "model/plan.h"
+
+typedef struct {
+    bool training;
+    tensor y;      /* [rows, width] */
+    tensor u;      /* [rows, MLP width]; after a forward pass for training, GELU's slope there */
+    tensor hidden; /* gelu(u) */
+} mlp_state;
+
+mlp_state mlp_plan(plan *p, int64_t rows);
+void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b);
+void mlp_backward(backend *be, const mlp_weights *w, const mlp_state *s, branch b, tensor dx);
+
+#endif

@@ -1,0 +1,221 @@
+#include "model/model_file.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const char card_key[] = "vit22";
+static const char optimizer_prefix[] = "optimizer.";
+
+typedef struct {
+    char text[2 * PARAM_NAME_SIZE];
+} stored_name;
+
+/* The result points into `name`. */
+static safetensors_tensor describe(const param *p, const char *prefix, stored_name *name)
+{
+    safetensors_tensor t = {.name = name->text, .rank = p->rank};
+    snprintf(name->text, sizeof name->text, "%s%s", prefix, p->name);
+    memcpy(t.shape, p->shape, sizeof p->shape);
+    return t;
+}
+
+static bool all_finite(const float *values, int64_t count)
+{
+    bool finite = true;
+    for (int64_t i = 0; i < count; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+/* ---- Saving ---- */
+
+typedef struct {
+    const char *path;
+    const network *net;
+    const checkpoint_extras *extras;
+    safetensors_saver *saver;
+    float *piece;
+} saving;
+
+/* The weights come first, and then the extra buffers. */
+static stored_buffer buffer_at(const saving *s, int64_t index)
+{
+    return index == 0 ? (stored_buffer){"", s->net->weights} : s->extras->buffers[index - 1];
+}
+
+static bool begin_save(saving *s, const char *card_json, bool checksum, vit22_error *err)
+{
+    const param_table *params = &s->net->params;
+    int64_t count = params->count * (1 + s->extras->buffer_count), note_count = 1 + s->extras->metadata_count;
+    stored_name *names = mem_alloc((size_t)count, sizeof *names, err);
+    safetensors_tensor *tensors = names ? mem_alloc((size_t)count, sizeof *tensors, err) : NULL;
+    safetensors_note *notes = tensors ? mem_alloc((size_t)note_count, sizeof *notes, err) : NULL;
+    if (notes) {
+        for (int64_t i = 0; i < count; i++)
+            tensors[i] = describe(&params->items[i % params->count], buffer_at(s, i / params->count).prefix, &names[i]);
+        notes[0] = (safetensors_note){card_key, card_json};
+        for (int64_t i = 1; i < note_count; i++)
+            notes[i] = s->extras->metadata[i - 1];
+        safetensors_contents contents = {tensors, count, notes, note_count, checksum};
+        s->saver = safetensors_save_begin(s->path, &contents, err);
+    }
+    mem_free(notes);
+    mem_free(tensors);
+    mem_free(names);
+    return s->saver != NULL;
+}
+
+static bool save_tensor(const saving *s, const param *p, stored_buffer from, vit22_error *err)
+{
+    for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
+        int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
+        op_download(s->net->be, param_piece(p, from.buffer, first, count), s->piece);
+        if (!all_finite(s->piece, count))
+            return FAIL(err, VIT22_ERROR_DIVERGED, "%s: not saved, because %s%s holds a value that is not finite",
+                        s->path, from.prefix, p->name);
+        if (!safetensors_save_write(s->saver, s->piece, count, err))
+            return false;
+    }
+    return true;
+}
+
+static bool save_tensors(const saving *s, vit22_error *err)
+{
+    for (int64_t b = 0; b <= s->extras->buffer_count; b++)
+        for (int64_t i = 0; i < s->net->params.count; i++)
+            if (!save_tensor(s, &s->net->params.items[i], buffer_at(s, b), err))
+                return false;
+    return true;
+}
+
+bool model_file_save(const char *path, const model_card *card, const network *net, const checkpoint_extras *extras,
+                     vit22_error *err)
+{
+    static const checkpoint_extras none = {0};
+    saving s = {.path = path, .net = net, .extras = extras ? extras : &none};
+    text_buffer json = {0};
+    s.piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
+    bool ok = s.piece && card_write(card, &json, err) && begin_save(&s, json.text, extras != NULL, err) &&
+              save_tensors(&s, err);
+    buffer_free(&json);
+    mem_free(s.piece);
+    if (ok)
+        return safetensors_save_commit(s.saver, err);
+    safetensors_save_abandon(s.saver);
+    return false;
+}
+
+/* ---- Opening ---- */
+
+static bool read_card(model_file *file, vit22_error *err)
+{
+    const char *path = safetensors_path(file->tensors), *json = safetensors_metadata(file->tensors, card_key);
+    if (!json)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: not a vit22 model: its metadata has no \"%s\" key", path, card_key);
+    return card_read(json, &file->card, err) || FAIL_WITHIN(err, "%s: model metadata", path);
+}
+
+/* A stray tensor means that the metadata describes some other network, whose answers would be silently wrong. */
+static bool check_no_strays(const safetensors_reader *reader, const param_table *params, vit22_error *err)
+{
+    int64_t weights = 0;
+    for (int64_t i = 0; i < safetensors_count(reader); i++)
+        weights += !text_starts_with(safetensors_at(reader, i)->name, optimizer_prefix);
+    for (int64_t i = 0; weights > params->count && i < safetensors_count(reader); i++) {
+        const char *name = safetensors_at(reader, i)->name;
+        if (!text_starts_with(name, optimizer_prefix) && !params_find(params, name))
+            return FAIL(err, VIT22_ERROR_DAMAGED, "%s: tensor %s is no part of the architecture in its metadata",
+                        safetensors_path(reader), name);
+    }
+    return true;
+}
+
+static const safetensors_tensor *expect(const model_file *file, const param *p, const char *prefix, vit22_error *err)
+{
+    stored_name name;
+    safetensors_tensor wanted = describe(p, prefix, &name);
+    return safetensors_expect(file->tensors, &wanted, err);
+}
+
+static bool check_tensors(const model_file *file, vit22_error *err)
+{
+    param_table params = {0};
+    bool ok = params_build(&file->card.arch, &params, err);
+    for (int64_t i = 0; ok && i < params.count; i++)
+        ok = expect(file, &params.items[i], "", err) != NULL;
+    ok = ok && check_no_strays(file->tensors, &params, err);
+    params_free(&params);
+    return ok;
+}
+
+model_file *model_file_open(const char *path, vit22_error *err)
+{
+    model_file *file = mem_alloc(1, sizeof *file, err);
+    if (!file)
+        return NULL;
+    file->tensors = safetensors_open(path, err);
+    if (file->tensors && read_card(file, err) && check_tensors(file, err))
+        return file;
+    model_file_close(file);
+    return NULL;
+}
+
+void model_file_close(model_file *file)
+{
+    if (!file)
+        return;
+    if (file->tensors)
+        safetensors_close(file->tensors);
+    card_free(&file->card);
+    mem_free(file);
+}
+
+/* ---- Reading ---- */
+
+static bool read_tensor(const model_file *file, backend *be, const param *p, stored_buffer into, float *piece,
+                        vit22_error *err)
+{
+    const safetensors_tensor *t = expect(file, p, into.prefix, err);
+    if (!t)
+        return false;
+    for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
+        int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
+        if (!safetensors_read(file->tensors, t, first, count, piece, err))
+            return false;
+        if (!all_finite(piece, count))
+            return FAIL(err, VIT22_ERROR_DAMAGED, "%s: tensor %s holds a value that is not finite",
+                        safetensors_path(file->tensors), t->name);
+        op_upload(be, piece, param_piece(p, into.buffer, first, count));
+    }
+    return true;
+}
+
+static bool read_tensors(const model_file *file, const network *net, stored_buffer into, bool with_classifier,
+                         vit22_error *err)
+{
+    float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
+    bool ok = piece != NULL;
+    for (int64_t i = 0; ok && i < net->params.count; i++)
+        if (with_classifier || !param_in_classifier(&net->params.items[i]))
+            ok = read_tensor(file, net->be, &net->params.items[i], into, piece, err);
+    mem_free(piece);
+    return ok;
+}
+
+bool model_file_read_weights(const model_file *file, network *net, vit22_error *err)
+{
+    return read_tensors(file, net, (stored_buffer){"", net->weights}, true, err);
+}
+
+bool model_file_read_encoder(const model_file *file, network *net, vit22_error *err)
+{
+    return read_tensors(file, net, (stored_buffer){"", net->weights}, false, err);
+}
+
+bool model_file_read_buffer(const model_file *file, const network *net, stored_buffer into, vit22_error *err)
+{
+    return read_tensors(file, net, into, true, err);
+}

@@ -1,0 +1,35 @@
+/* An architecture with weights. Passes only read it, but for the gradients that a backward pass adds to. */
+#ifndef VIT22_MODEL_NETWORK_H
+#define VIT22_MODEL_NETWORK_H
+
+#include "backend/backend.h"
+#include "model/layers.h"
+#include "model/params.h"
+
+typedef enum { FOR_INFERENCE, FOR_TRAINING } purpose;
+
+typedef struct {
+    architecture arch;
+    param_table params;
+    backend *be;     /* borrowed; it owns the three buffers */
+    float *weights;  /* a flat buffer */
+    float *grads;    /* another, or NULL for inference. The caller zeroes it between steps */
+    float *prepared; /* NULL until network_prepare */
+    stem_weights stem;
+    block_weights *blocks;
+    pool_weights pool;
+    linear_layer classifier;
+} network;
+
+/* The weights start at zero. `be` must outlive the network. */
+network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err);
+void network_free(network *net);
+
+/* Each value depends on the seed, its tensor's name and its index alone. `head_bias` is from loss_initial_bias. */
+bool network_initialise(network *net, uint64_t seed, float head_bias, vit22_error *err);
+
+/* Lays the matrices out once for faster passes, in about as much memory again. The weights must not change afterwards,
+ * and passes must run on back ends of the same name. */
+bool network_prepare(network *net, vit22_error *err);
+
+#endif

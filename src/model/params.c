@@ -1,0 +1,41 @@
+#include "model/params.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/layout.h"
+
+int64_t params_total(const architecture *arch)
+{
+    return layout_list(arch, NULL).elements;
+}
+
+int64_t params_bytes(const architecture *arch)
+{
+    return layout_list(arch, NULL).floats * (int64_t)sizeof(float);
+}
+
+bool params_build(const architecture *arch, param_table *table, vit22_error *err)
+{
+    layout_size size = layout_list(arch, NULL);
+    param *items = mem_alloc((size_t)size.tensors, sizeof *items, err);
+    if (!items)
+        return false;
+    layout_list(arch, items);
+    *table = (param_table){.items = items, .count = size.tensors, .floats = size.floats};
+    return true;
+}
+
+void params_free(param_table *table)
+{
+    mem_free(table->items);
+    *table = (param_table){0};
+}
+
+const param *params_find(const param_table *table, const char *name)
+{
+    for (int64_t i = 0; i < table->count; i++)
+        if (strcmp(table->items[i].name, name) == 0)
+            return &table->items[i];
+    return NULL;
+}

@@ -1,0 +1,107 @@
+/* The parameter table: every tensor's name, shape and treatment, and its place in a flat buffer. Weights, gradients and
+ * optimiser moments are each one such buffer. The gaps that align tensors hold zeros. */
+#ifndef VIT22_MODEL_PARAMS_H
+#define VIT22_MODEL_PARAMS_H
+
+#include "base/tensor.h"
+#include "model/arch.h"
+
+enum { PARAM_NAME_SIZE = 48, PARAM_MAX_RANK = 4, PARAM_MAX_SEGMENTS = 4 };
+/* The most that goes between the host and a back end at once, when weights are drawn, loaded or saved. */
+enum { PARAM_PIECE_FLOATS = 1 << 18 };
+
+typedef enum {
+    INIT_ZERO,
+    INIT_ONE,
+    INIT_XAVIER,    /* uniform, by the fans of each segment */
+    INIT_EMBEDDING, /* normal, at deviation 1/√width */
+    INIT_HEAD_BIAS  /* a constant that depends on the loss */
+} initialiser;
+
+typedef enum { DECAY_NONE, DECAY_BODY, DECAY_HEAD } decay_class;
+
+typedef enum {
+    ROLE_OTHER,
+    ROLE_QUERY, /* these two also mark the QK norms' parameters */
+    ROLE_KEY,
+    ROLE_VALUE,
+    ROLE_ATTENTION_OUT,
+    ROLE_MLP_IN,
+    ROLE_MLP_OUT,
+    ROLE_CLASSES
+} segment_role;
+
+/* The axis along which segments lie, and along which model ranks would divide each one. */
+typedef enum { SHARD_NONE, SHARD_ROWS, SHARD_COLS } shard_axis;
+
+/* One logical matrix or vector within a fused one. With SHARD_NONE it is the whole tensor. */
+typedef struct {
+    segment_role role;
+    shard_axis axis;
+    int64_t first, count;
+} segment;
+
+typedef struct {
+    char name[PARAM_NAME_SIZE]; /* timm's */
+    int rank;
+    int64_t shape[PARAM_MAX_RANK]; /* timm's */
+    int64_t rows, cols;            /* as the network sees it; a vector is one row */
+    int64_t offset;                /* in floats, at a multiple of 64 bytes */
+    initialiser init;
+    decay_class decay;
+    int64_t layer; /* 0 is the stem, 1 to depth are the blocks, and depth + 1 is the pool with the classifier */
+    int segment_count;
+    segment segments[PARAM_MAX_SEGMENTS]; /* together they cover the tensor */
+} param;
+
+typedef struct {
+    param *items; /* in the order of the buffer, and so of the layers */
+    int64_t count;
+    int64_t floats; /* of one flat buffer */
+} param_table;
+
+/* These two allocate nothing. The limits of a checked architecture keep them far from overflow. */
+int64_t params_total(const architecture *arch); /* the number of parameters */
+int64_t params_bytes(const architecture *arch); /* of one flat buffer */
+
+bool params_build(const architecture *arch, param_table *table, vit22_error *err);
+void params_free(param_table *table);
+/* NULL if there is none. */
+const param *params_find(const param_table *table, const char *name);
+
+/* Views within any flat buffer. */
+static inline tensor params_view(const param_table *table, float *buffer)
+{
+    return tensor_of(buffer, 1, table->floats);
+}
+
+static inline tensor param_view(const param *p, float *buffer)
+{
+    return tensor_of(buffer ? buffer + p->offset : NULL, p->rows, p->cols);
+}
+
+static inline tensor segment_view(const param *p, const segment *s, float *buffer)
+{
+    tensor whole = param_view(p, buffer);
+    if (s->axis == SHARD_NONE)
+        return whole;
+    return s->axis == SHARD_ROWS ? tensor_rows(whole, s->first, s->count) : tensor_cols(whole, s->first, s->count);
+}
+
+/* `count` elements from the `first`, as one row: for moving a tensor a bounded piece at a time. */
+static inline tensor param_piece(const param *p, float *buffer, int64_t first, int64_t count)
+{
+    return tensor_of(buffer + p->offset + first, 1, count);
+}
+
+static inline int64_t param_elements(const param *p)
+{
+    return p->rows * p->cols;
+}
+
+static inline bool param_in_classifier(const param *p)
+{
+    return p->segments[0].role == ROLE_CLASSES;
+}
+
+#endif

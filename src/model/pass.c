@@ -1,0 +1,156 @@
+#include "model/pass.h"
+
+#include "model/block.h"
+#include "model/drop_path.h"
+#include "model/pool.h"
+#include "model/stem.h"
+
+/* Laid out afresh for each batch, so that every tensor has exactly its rows, and a small batch stays compact. */
+typedef struct {
+    int64_t images;
+    stem_state stem;
+    block_state *blocks; /* NULL when only measuring */
+    pool_state pool;
+    tensor logits;
+    /* Training only. */
+    tensor dx;        /* the residual stream's gradient */
+    tensor drop_path; /* [branches, images], or absent */
+    tensor stats;     /* [layers · images, heads · HEAD_STAT_COUNT] */
+} activations;
+
+struct pass {
+    backend *be;
+    const network *net;
+    bool training;
+    float *memory;
+    float *host_stats;
+    activations now;
+};
+
+/* Training keeps every block's state and input. Inference reuses one state, and two streams in turn. Returns the last
+ * block's output. */
+static tensor lay_out_blocks(plan *p, activations *a)
+{
+    int64_t tokens = plan_tokens(p), width = p->arch->width, branches = block_branches(p->arch->block);
+    block_state s = {.out = plan_dense(p, tokens, width)};
+    for (int64_t i = 0; i < p->arch->depth; i++) {
+        tensor x = s.out, out = s.x;
+        if (p->training || i == 0) {
+            s = block_plan(p);
+            out = plan_dense(p, tokens, width);
+        }
+        s.x = x;
+        s.out = out;
+        if (a->blocks) {
+            s.drop_path = tensor_rows(a->drop_path, i * branches, branches);
+            s.stats = tensor_rows(a->stats, i * p->images, p->images);
+            a->blocks[i] = s;
+        }
+    }
+    return s.out;
+}
+
+static activations lay_out(plan *p, block_state *blocks, bool dropping)
+{
+    const architecture *arch = p->arch;
+    activations a = {.images = p->images, .blocks = blocks};
+    if (p->training) {
+        a.dx = plan_dense(p, plan_tokens(p), arch->width);
+        a.stats = plan_dense(p, size_mul(monitor_layers(arch), p->images), arch->heads * HEAD_STAT_COUNT);
+        if (dropping)
+            a.drop_path = plan_dense(p, drop_path_branches(arch), p->images);
+    }
+    a.stem = stem_plan(p);
+    tensor last = lay_out_blocks(p, &a);
+    a.pool = pool_plan(p);
+    a.pool.x = last;
+    if (blocks && arch->pool == POOL_MAP)
+        a.pool.stats = tensor_rows(a.stats, arch->depth * p->images, p->images);
+    a.logits = plan_dense(p, p->images, arch->classes);
+    return a;
+}
+
+typedef struct {
+    int64_t floats, host_floats;
+} pass_size;
+
+static pass_size measure(const architecture *arch, purpose use, int64_t capacity)
+{
+    plan p = {.arch = arch, .images = capacity, .training = use == FOR_TRAINING};
+    tensor stats = lay_out(&p, NULL, true).stats;
+    return (pass_size){p.floats, size_mul(stats.rows, stats.cols)};
+}
+
+int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity)
+{
+    pass_size size = measure(arch, use, capacity);
+    return size_mul(size_add(size.floats, size.host_floats), sizeof(float));
+}
+
+pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err)
+{
+    pass_size size = measure(&net->arch, use, capacity);
+    pass *p = mem_alloc(1, sizeof *p, err);
+    if (!p)
+        return NULL;
+    *p = (pass){.be = be, .net = net, .training = use == FOR_TRAINING};
+    p->now.blocks = mem_alloc((size_t)net->arch.depth, sizeof *p->now.blocks, err);
+    if (p->now.blocks)
+        p->host_stats = mem_alloc((size_t)size.host_floats, sizeof(float), err);
+    if (p->host_stats)
+        p->memory = be->allocate(be, size.floats, err);
+    if (p->memory)
+        return p;
+    pass_free(p);
+    return NULL;
+}
+
+void pass_free(pass *p)
+{
+    if (!p)
+        return;
+    if (p->memory)
+        p->be->release(p->be, p->memory);
+    mem_free(p->host_stats);
+    mem_free(p->now.blocks);
+    mem_free(p);
+}
+
+void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits)
+{
+    backend *be = p->be;
+    const network *net = p->net;
+    const activations *a = &p->now;
+    plan room = {.arch = &net->arch, .images = images, .training = p->training, .memory = p->memory};
+    p->now = lay_out(&room, a->blocks, drop_path != NULL);
+    if (tensor_present(a->drop_path))
+        op_upload(be, drop_path, a->drop_path);
+
+    op_upload(be, pixels, a->stem.pixels);
+    stem_forward(be, &net->stem, &a->stem, a->blocks[0].x);
+    for (int64_t i = 0; i < net->arch.depth; i++)
+        block_forward(be, &net->blocks[i], &a->blocks[i]);
+    pool_forward(be, &net->pool, &a->pool);
+    op_linear(be, &net->classifier, a->pool.features, a->logits, (epilogue){0});
+    op_download(be, a->logits, logits);
+}
+
+void pass_backward(pass *p, const float *d_logits)
+{
+    backend *be = p->be;
+    const network *net = p->net;
+    const activations *a = &p->now;
+
+    op_upload(be, d_logits, a->logits);
+    op_linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
+    pool_backward(be, &net->pool, &a->pool, a->dx);
+    for (int64_t i = net->arch.depth - 1; i >= 0; i--)
+        block_backward(be, &net->blocks[i], &a->blocks[i], a->dx);
+    stem_backward(be, &net->stem, &a->stem, a->dx);
+}
+
+void pass_monitor(pass *p, attention_monitor *monitor)
+{
+    op_download(p->be, p->now.stats, p->host_stats);
+    monitor_add(monitor, p->host_stats, p->now.images);
+}

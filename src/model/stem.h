@@ -1,0 +1,20 @@
+/* From pixels to tokens. */
+#ifndef VIT22_MODEL_STEM_H
+#define VIT22_MODEL_STEM_H
+
+#include "backend/backend.h"
+#include "model/layers.h"
+#include "model/plan.h"
+
+typedef struct {
+    tensor pixels;   /* [images, size · size · channels], filled by the caller */
+    tensor patches;  /* [images · patches, channels · patch · patch] */
+    tensor embedded; /* [images · patches, width] */
+} stem_state;
+
+stem_state stem_plan(plan *p);
+/* x and dx are [images · tokens, width], with no gaps. */
+void stem_forward(backend *be, const stem_weights *w, const stem_state *s, tensor x);
+void stem_backward(backend *be, const stem_weights *w, const stem_state *s, tensor dx);
+
+#endif
