@@ -1,0 +1,63 @@
+/* From text to JSON values. */
+#include "format/json.h"
+
+#include "base/memory.h"
+#include "format/text_file.h"
+
+/* Jansson recurses, and spends a hundred times a small value's text on holding it, so both are bounded first. */
+static bool check_limits(const char *text, size_t length, vit22_error *err)
+{
+    long line = 1, column = 0, depth = 0, values = 0;
+    bool quoted = false, escaped = false;
+    for (size_t i = 0; i < length; i++) {
+        char c = text[i];
+        line += c == '\n';
+        column = c == '\n' ? 0 : column + ((c & 0xC0) != 0x80);
+        if (quoted) {
+            quoted = escaped || c != '"';
+            escaped = !escaped && c == '\\';
+            continue;
+        }
+        quoted = c == '"';
+        depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+        values += c == '[' || c == '{' || c == ',';
+        if (depth > JSON_DEPTH_LIMIT)
+            return FAIL(err, VIT22_ERROR_DAMAGED, "line %ld, column %ld: JSON nested deeper than the limit of %d", line,
+                        column, JSON_DEPTH_LIMIT);
+        if (values > JSON_VALUE_LIMIT)
+            return FAIL(err, VIT22_ERROR_DAMAGED, "line %ld, column %ld: more JSON values than the limit of %d", line,
+                        column, JSON_VALUE_LIMIT);
+    }
+    return true;
+}
+
+json_t *json_parse(const char *text, size_t length, vit22_error *err)
+{
+    if (!check_limits(text, length, err))
+        return NULL;
+    json_error_t fault;
+    json_t *value = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+    if (json_is_object(value))
+        return value;
+    if (value)
+        error_set(err, VIT22_ERROR_DAMAGED, "expected a JSON object, in braces");
+    else if (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory)
+        error_set(err, VIT22_ERROR_MEMORY, "out of memory while reading JSON");
+    else
+        error_set(err, VIT22_ERROR_DAMAGED, "line %d, column %d: not valid JSON: %s", fault.line, fault.column,
+                  fault.text);
+    json_decref(value);
+    return NULL;
+}
+
+json_t *json_read(const char *path, int64_t limit, vit22_error *err)
+{
+    file_content content;
+    if (!text_file_read(path, limit, &content, err))
+        return NULL;
+    json_t *object = json_parse((const char *)content.bytes, content.size, err);
+    mem_free(content.bytes);
+    if (!object)
+        error_add_context(err, "%s", path);
+    return object;
+}

@@ -1,0 +1,12 @@
+/* Text as users really save it. */
+#ifndef VIT22_FORMAT_TEXT_FILE_H
+#define VIT22_FORMAT_TEXT_FILE_H
+
+#include "base/file.h"
+
+/* Gives UTF-8 with no byte-order mark and with every line end as '\n', from UTF-8 or from UTF-16 in either byte order.
+ * Text in another encoding keeps its bytes. A file of more than `limit` bytes, or with a zero character in it, is
+ * VIT22_ERROR_DAMAGED. */
+bool text_file_read(const char *path, int64_t limit, file_content *content, vit22_error *err);
+
+#endif
