@@ -1,0 +1,83 @@
+/* Labelled images on disk: a folder of IDX files, or class folders, flat or under train, val and test. */
+#ifndef VIT22_DATA_DATASET_H
+#define VIT22_DATA_DATASET_H
+
+#include "base/text.h"
+#include "media/image.h"
+
+typedef enum { SPLIT_TRAIN, SPLIT_VALIDATION, SPLIT_TEST, SPLIT_COUNT } split_kind;
+
+/* "train", "validation" or "test". */
+const char *split_name(split_kind kind);
+/* Also takes "val" and "valid", in any case. False for any other name. */
+bool split_from_name(const char *name, split_kind *kind);
+
+typedef struct {
+    const char *path;           /* an image file, or the IDX file that holds it */
+    const struct idx_file *idx; /* NULL for an image file */
+    int64_t item;               /* its place in `idx` */
+    int64_t label;              /* an index into the data set's classes */
+    uint64_t identity;          /* a hash of its name and size or, for IDX, of its pixels */
+} data_sample;
+
+typedef struct {
+    data_sample *samples;
+    int64_t count; /* 0 if there is no such split */
+} data_split;
+
+/* Only the functions below change it; threads may then share it. */
+typedef struct {
+    char *path;
+    text_list classes; /* of all splits together, in NFC and natural order */
+    data_split splits[SPLIT_COUNT];
+    bool unsplit;                    /* it came in one piece, which is splits[SPLIT_TRAIN] */
+    int64_t width, height, channels; /* of every image, for IDX; all 0 for image files */
+    int64_t skipped;                 /* damaged files that dataset_check has dropped */
+    struct data_store *store;        /* what the samples point into */
+} dataset;
+
+/* Lists the samples, and decodes no image file. At least one split has samples. */
+dataset *dataset_open(const char *path, vit22_error *err);
+void dataset_close(dataset *data);
+
+typedef struct {
+    int threads;
+    bool strict;
+    const vit22_observer *observer;
+} check_options;
+
+/* Decodes every file of a split, which may be absent. A damaged one is named in a warning, counted and dropped, or
+ * fatal if `strict`; any other failure is always fatal, and so is a split left empty. Call it before those below. */
+bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err);
+
+/* Moves that share of each class from the training split to the validation split, and at least one sample in all.
+ * A data set that has a validation split already, or nothing to spare, is VIT22_ERROR_USAGE. */
+bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error *err);
+
+/* Finds each class among a model's `names`, as equal under NFC: indices[class] is the first match, or -1. */
+bool dataset_match_classes(const dataset *data, const text_list *names, int64_t *indices, vit22_error *err);
+
+/* Reads or decodes a sample, from any number of threads at once. */
+bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err);
+
+/* What identifies a split wherever its folder is moved. */
+typedef struct {
+    int64_t count, classes;
+    uint64_t class_hash;  /* of the class names */
+    uint64_t sample_hash; /* of each sample's label and identity */
+} data_fingerprint;
+
+data_fingerprint dataset_fingerprint(const dataset *data, split_kind kind);
+bool fingerprint_equal(data_fingerprint a, data_fingerprint b);
+/* Fails with VIT22_ERROR_CONFLICT, and a message that names the change, unless the two are equal. */
+bool fingerprint_check(data_fingerprint before, data_fingerprint now, vit22_error *err);
+
+/* A fingerprint as one word, for checkpoints and models to keep. */
+typedef struct {
+    char text[80];
+} fingerprint_text;
+
+fingerprint_text fingerprint_to_text(data_fingerprint print);
+bool fingerprint_from_text(const char *text, data_fingerprint *print);
+
+#endif

@@ -1,0 +1,75 @@
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "data/dataset.h"
+
+typedef struct {
+    int64_t unseen, wanted;
+} class_quota;
+
+/* Each class gives its share, with rounding carried from one to the next so that the total is right, and keeps at
+ * least one sample. Returns the total. */
+static int64_t set_quotas(class_quota *quotas, size_t classes, double fraction)
+{
+    int64_t seen = 0, due = 0, total = 0;
+    class_quota *largest = quotas;
+    for (class_quota *quota = quotas; quota < quotas + classes; quota++) {
+        seen += quota->unseen;
+        int64_t share = llround((double)seen * fraction) - due;
+        due += share;
+        quota->wanted = size_min(share, size_max(quota->unseen - 1, 0));
+        total += quota->wanted;
+        if (quota->unseen > largest->unseen)
+            largest = quota;
+    }
+    if (total == 0 && largest->unseen > 1)
+        total = largest->wanted = 1;
+    return total;
+}
+
+/* Selection sampling: every subset of a class is as likely as any other, and both splits keep their order. */
+static void move_samples(data_split *from, data_split *to, class_quota *quotas, uint64_t seed)
+{
+    random_stream random = random_start(seed, RANDOM_SPLIT, 0, 0);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < from->count; i++) {
+        class_quota *quota = &quotas[from->samples[i].label];
+        if (random_below(&random, quota->unseen--) < quota->wanted) {
+            quota->wanted--;
+            to->samples[to->count++] = from->samples[i];
+        } else {
+            from->samples[kept++] = from->samples[i];
+        }
+    }
+    from->count = kept;
+}
+
+static bool hold_out_by_class(dataset *data, class_quota *quotas, double fraction, uint64_t seed, vit22_error *err)
+{
+    data_split *train = &data->splits[SPLIT_TRAIN], *validation = &data->splits[SPLIT_VALIDATION];
+    for (int64_t i = 0; i < train->count; i++)
+        quotas[train->samples[i].label].unseen++;
+    int64_t total = set_quotas(quotas, data->classes.count, fraction);
+    if (total == 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "%s: nothing can be held out, since no class has two training images",
+                    data->path);
+    validation->samples = mem_alloc((size_t)total, sizeof *validation->samples, err);
+    if (!validation->samples)
+        return false;
+    move_samples(train, validation, quotas, seed);
+    return true;
+}
+
+bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error *err)
+{
+    if (!(fraction > 0 && fraction < 1))
+        return FAIL(err, VIT22_ERROR_USAGE, "val-fraction must be between 0 and 1, not %s",
+                    text_of_real(fraction).text);
+    if (data->splits[SPLIT_VALIDATION].count)
+        return FAIL(err, VIT22_ERROR_USAGE, "%s has a validation split already, so leave out val-fraction", data->path);
+    class_quota *quotas = mem_alloc(data->classes.count, sizeof *quotas, err);
+    bool ok = quotas && hold_out_by_class(data, quotas, fraction, seed, err);
+    mem_free(quotas);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* Finding the images in a folder. Junk is passed over: hidden names, and what operating systems leave behind. */
+#ifndef VIT22_DATA_LISTING_H
+#define VIT22_DATA_LISTING_H
+
+#include "base/text.h"
+
+/* Appends the images at any depth under `folder`, each as "folder/...", in natural order. A file is an image by its
+ * extension or else by its content, so a damaged ".jpg" is listed and a video or "notes.txt" is not. Links are
+ * followed, but never into a folder that was entered before or that lies above `folder`. */
+bool listing_add_images(const char *folder, text_list *paths, vit22_error *err);
+
+/* The same, calling `visit` with each path and file size. It stops when that fails. */
+typedef bool (*image_visitor)(void *context, const char *path, int64_t size, vit22_error *err);
+bool listing_visit_images(const char *folder, image_visitor visit, void *context, vit22_error *err);
+
+/* Appends the names of the subfolders, in natural order, without links that lead back up. */
+bool listing_add_folders(const char *folder, text_list *names, vit22_error *err);
+
+bool listing_is_junk(const char *name);
+
+#endif

@@ -1,0 +1,144 @@
+/* A folder for each class, either directly in the data set's folder or in one folder for each split. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "data/listing.h"
+#include "data/names.h"
+#include "data/source.h"
+
+typedef struct {
+    dataset *data;
+    size_t capacity[SPLIT_COUNT];
+    text_list folders; /* the class name of each folder that had images; labels index this until the end */
+    split_kind kind;   /* of the folder being read */
+    size_t name_start; /* where a path leaves that folder */
+} folder_reader;
+
+static bool add_sample(void *context, const char *path, int64_t size, vit22_error *err)
+{
+    folder_reader *reader = context;
+    data_split *split = &reader->data->splits[reader->kind];
+    const char *kept = source_keep_path(reader->data, path, err);
+    if (!kept || !mem_grow(&split->samples, &reader->capacity[reader->kind], (size_t)split->count + 1,
+                           sizeof *split->samples, err))
+        return false;
+    const char *name = path + reader->name_start;
+    split->samples[split->count++] = (data_sample){
+        .path = kept,
+        .label = (int64_t)reader->folders.count,
+        .identity = hash_bytes(hash_bytes(0, name, strlen(name)), &size, sizeof size),
+    };
+    return true;
+}
+
+static bool read_class(folder_reader *reader, const char *parent, const char *name, vit22_error *err)
+{
+    const data_split *split = &reader->data->splits[reader->kind];
+    int64_t before = split->count;
+    char *folder = path_join(parent, name, err);
+    char *class_name = name_normalise(name, err);
+    reader->name_start = folder ? strlen(folder) : 0;
+    bool ok = folder && class_name && listing_visit_images(folder, add_sample, reader, err) &&
+              (split->count == before || text_list_add(&reader->folders, class_name, err));
+    mem_free(folder);
+    mem_free(class_name);
+    return ok;
+}
+
+static bool read_split(folder_reader *reader, split_kind kind, const char *folder, vit22_error *err)
+{
+    text_list names = {0};
+    reader->kind = kind;
+    bool ok = listing_add_folders(folder, &names, err);
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = read_class(reader, folder, names.items[i], err);
+    text_list_free(&names);
+    return ok;
+}
+
+static bool read_splits(folder_reader *reader, const char *const names[SPLIT_COUNT], vit22_error *err)
+{
+    bool ok = true;
+    for (split_kind kind = 0; ok && kind < SPLIT_COUNT; kind++) {
+        if (!names[kind])
+            continue;
+        char *folder = path_join(reader->data->path, names[kind], err);
+        ok = folder && read_split(reader, kind, folder, err);
+        mem_free(folder);
+    }
+    return ok;
+}
+
+static bool find_splits(const char *path, const text_list *folders, const char *names[SPLIT_COUNT], vit22_error *err)
+{
+    for (size_t i = 0; i < folders->count; i++) {
+        split_kind kind;
+        if (!split_from_name(folders->items[i], &kind))
+            continue;
+        if (names[kind])
+            return FAIL(err, VIT22_ERROR_DAMAGED, "%s: both %s and %s could be the %s split; keep one", path,
+                        names[kind], folders->items[i], split_name(kind));
+        names[kind] = folders->items[i];
+    }
+    return true;
+}
+
+static void forget_samples(folder_reader *reader)
+{
+    reader->data->splits[SPLIT_TRAIN].count = 0;
+    text_list_free(&reader->data->store->paths);
+    text_list_free(&reader->folders);
+}
+
+/* Two folders named as splits are splits. One alone is a class, as "train" is beside "bus", unless it has all the
+ * images. */
+static bool read_layout(folder_reader *reader, const text_list *folders, vit22_error *err)
+{
+    dataset *data = reader->data;
+    const char *names[SPLIT_COUNT] = {0};
+    if (!find_splits(data->path, folders, names, err))
+        return false;
+    if (!!names[SPLIT_TRAIN] + !!names[SPLIT_VALIDATION] + !!names[SPLIT_TEST] < 2) {
+        if (!read_split(reader, SPLIT_TRAIN, data->path, err))
+            return false;
+        split_kind kind;
+        data->unsplit = reader->folders.count != 1 || !split_from_name(reader->folders.items[0], &kind);
+        if (data->unsplit)
+            return true;
+        forget_samples(reader);
+    }
+    return read_splits(reader, names, err);
+}
+
+/* Folders with equal names are one class. */
+static bool number_classes(dataset *data, const text_list *folders, vit22_error *err)
+{
+    text_list sorted = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < folders->count; i++)
+        ok = text_list_add(&sorted, folders->items[i], err);
+    text_list_sort_natural(&sorted);
+    for (size_t i = 0; ok && i < sorted.count; i++)
+        if (i == 0 || strcmp(sorted.items[i - 1], sorted.items[i]) != 0)
+            ok = text_list_add(&data->classes, sorted.items[i], err);
+    text_list_free(&sorted);
+    for (split_kind kind = 0; ok && kind < SPLIT_COUNT; kind++)
+        for (int64_t i = 0; i < data->splits[kind].count; i++) {
+            data_sample *sample = &data->splits[kind].samples[i];
+            sample->label = name_find_sorted(&data->classes, folders->items[sample->label]);
+        }
+    return ok;
+}
+
+bool source_read_folders(dataset *data, vit22_error *err)
+{
+    folder_reader reader = {.data = data};
+    text_list folders = {0};
+    bool ok = listing_add_folders(data->path, &folders, err) && read_layout(&reader, &folders, err) &&
+              number_classes(data, &reader.folders, err);
+    text_list_free(&folders);
+    text_list_free(&reader.folders);
+    return ok;
+}

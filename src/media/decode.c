@@ -1,0 +1,85 @@
+#include "media/decode.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "media/codec.h"
+
+typedef struct {
+    const char *name;
+    const char *signature; /* '?' stands for any byte, and '0' for a zero byte */
+    bool (*decode)(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
+} image_format;
+
+static const image_format formats[] = {
+    {"JPEG", "\xFF\xD8\xFF", decode_jpeg},
+    {"PNG", "\x89PNG\r\n\x1A\n", decode_png},
+    {"WebP", "RIFF????WEBP"},
+    {"GIF", "GIF8?a"},
+    {"TIFF", "II*0"},
+    {"TIFF", "MM0*"},
+    {"BMP", "BM?????????????000"},
+    {"AVIF", "????ftypavi"},
+    {"HEIC", "????ftyphei"},
+    {"HEIC", "????ftypmif1"},
+};
+
+static bool has_signature(const uint8_t *bytes, size_t size, const char *signature)
+{
+    if (size < strlen(signature))
+        return false;
+    for (size_t i = 0; signature[i]; i++)
+        if (signature[i] != '?' && bytes[i] != (signature[i] == '0' ? 0 : (uint8_t)signature[i]))
+            return false;
+    return true;
+}
+
+static const image_format *find_format(const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (has_signature(bytes, size, formats[i].signature))
+            return &formats[i];
+    return NULL;
+}
+
+const char *decode_format_name(const uint8_t *bytes, size_t size)
+{
+    const image_format *format = find_format(bytes, size);
+    return format ? format->name : NULL;
+}
+
+/* What failed downloads and clones leave in an image's place. */
+static const char *describe_stranger(const uint8_t *bytes, size_t size)
+{
+    if (size == 0)
+        return "an empty file";
+    if (has_signature(bytes, size, "version https://git-lfs"))
+        return "a Git LFS pointer; run git lfs pull";
+    size_t start = has_signature(bytes, size, "\xEF\xBB\xBF") ? 3 : 0;
+    while (start < size && bytes[start] <= ' ')
+        start++;
+    return start < size && bytes[start] == '<' ? "a web page or other markup" : "something else";
+}
+
+bool decode_bytes(const uint8_t *bytes, size_t size, image *img, vit22_error *err)
+{
+    const image_format *format = find_format(bytes, size);
+    if (!format)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "expected a JPEG or PNG image, found %s", describe_stranger(bytes, size));
+    if (!format->decode)
+        return FAIL(err, VIT22_ERROR_UNSUPPORTED, "this build cannot read %s images; convert it to JPEG or PNG",
+                    format->name);
+    int orientation = 1;
+    return format->decode(bytes, size, img, &orientation, err) && image_orient(img, orientation, err);
+}
+
+bool decode_file(const char *path, image *img, vit22_error *err)
+{
+    file_content content;
+    if (!file_read(path, IMAGE_MAX_FILE_BYTES, &content, err))
+        return false;
+    bool ok = decode_bytes(content.bytes, content.size, img, err);
+    mem_free(content.bytes);
+    return ok || FAIL_WITHIN(err, "%s", path);
+}

@@ -1,0 +1,50 @@
+/* The recipe that turns any image into a model's input. Every model carries its own. */
+#ifndef VIT22_MEDIA_PREPROCESS_H
+#define VIT22_MEDIA_PREPROCESS_H
+
+#include "base/field.h"
+#include "media/resize.h"
+
+typedef enum {
+    FIT_CROP,  /* resize the shorter side to `resize`, then take the centre */
+    FIT_SQUASH /* resize each side to `resize`, then take the centre */
+} fit_mode;
+
+typedef struct {
+    int64_t size;     /* the input is square */
+    int64_t channels; /* 1 or 3 */
+    fit_mode fit;
+    int64_t resize; /* at least `size` */
+    resize_filter filter;
+    double mean[3], std[3]; /* input = (pixel / 255 - mean) / std; the first `channels` of each count */
+} preprocess;
+
+/* Every member but `mean` and `std`, which a model file stores as lists of `channels` numbers. */
+extern const field preprocess_fields[];
+
+/* For a model trained here: an image of its own size is taken as it is, and scaled to [-1, 1]. */
+preprocess preprocess_default(int64_t size, int64_t channels);
+/* An impossible recipe is VIT22_ERROR_USAGE. The functions below need one that has passed. */
+bool preprocess_check(const preprocess *recipe, vit22_error *err);
+
+static inline int64_t preprocess_floats(const preprocess *recipe)
+{
+    return recipe->size * recipe->size * recipe->channels;
+}
+
+/* Writes the input, [size, size, channels]. An image that has that shape already costs no allocation. */
+bool preprocess_image(const preprocess *recipe, const image *img, float *input, vit22_error *err);
+/* Decodes a file first. */
+bool preprocess_file(const preprocess *recipe, const char *path, float *input, vit22_error *err);
+
+/* The two halves of preprocess_image, for augmentation to go between. */
+bool preprocess_fit(const preprocess *recipe, const image *img, image *fitted, vit22_error *err);
+void preprocess_scale(const preprocess *recipe, const image *fitted, float *input);
+
+/* True if fitting would leave the image's geometry as it is. */
+bool preprocess_keeps(const preprocess *recipe, const image *img);
+/* Resizes a region with the recipe's filter, and gives it the recipe's channels. */
+bool preprocess_region(const preprocess *recipe, const image *img, resize_axis x, resize_axis y, image *fitted,
+                       vit22_error *err);
+
+#endif

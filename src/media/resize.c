@@ -1,0 +1,168 @@
+/* One pass along each axis, in fixed point, rounding to bytes in between. Equal bytes need Pillow's precision, its
+ * rounding and its order of passes. */
+#include "media/resize.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+enum { WEIGHT_BITS = 22, HALF = 1 << (WEIGHT_BITS - 1), TALL_RATIO = 100 };
+
+/* The source pixels that make one output pixel. */
+typedef struct {
+    int64_t first, count;
+    const int32_t *weights;
+} window;
+
+/* The windows of one axis, which together read source pixels [first, end). */
+typedef struct {
+    window *windows;
+    int32_t *weights;
+    int64_t count, first, end;
+} axis_plan;
+
+static double filter_at(resize_filter filter, double x)
+{
+    const double a = -0.5;
+    x = fabs(x);
+    if (filter == FILTER_BILINEAR)
+        return x < 1 ? 1 - x : 0;
+    if (x < 1)
+        return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+}
+
+/* The filter's values around `centre`, made to sum to one. */
+static void weigh(resize_filter filter, window w, double centre, double narrowing, int32_t *weights)
+{
+    double total = 0;
+    for (int64_t k = 0; k < w.count; k++)
+        total += filter_at(filter, ((double)(w.first + k) - centre + 0.5) * narrowing);
+    for (int64_t k = 0; k < w.count; k++) {
+        double weight = filter_at(filter, ((double)(w.first + k) - centre + 0.5) * narrowing) / total;
+        weights[k] = (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
+    }
+}
+
+static bool plan_axis(resize_axis axis, int64_t source_size, resize_filter filter, axis_plan *plan, vit22_error *err)
+{
+    double scale = (double)(axis.to - axis.from) / (double)axis.size;
+    double widening = fmax(scale, 1);
+    double reach = (filter == FILTER_BICUBIC ? 2 : 1) * widening;
+    int64_t most_weights = 2 * (int64_t)ceil(reach) + 1;
+    plan->windows = mem_alloc((size_t)axis.count, sizeof *plan->windows, err);
+    plan->weights = mem_alloc((size_t)(axis.count * most_weights), sizeof *plan->weights, err);
+    if (!plan->windows || !plan->weights)
+        return false;
+    for (int64_t i = 0; i < axis.count; i++) {
+        double centre = axis.from + ((double)(axis.first + i) + 0.5) * scale;
+        int64_t first = size_max((int64_t)(centre - reach + 0.5), 0);
+        int32_t *weights = plan->weights + i * most_weights;
+        plan->end = size_min((int64_t)(centre + reach + 0.5), source_size);
+        plan->windows[i] = (window){first, plan->end - first, weights};
+        weigh(filter, plan->windows[i], centre, 1 / widening, weights);
+    }
+    plan->count = axis.count;
+    plan->first = plan->windows[0].first;
+    return true;
+}
+
+static uint8_t to_byte(int32_t sum)
+{
+    return sum <= 0 ? 0 : (uint8_t)size_min(sum >> WEIGHT_BITS, 255);
+}
+
+static uint8_t blend_one(window w, const uint8_t *in, int64_t step)
+{
+    int32_t sum = HALF;
+    for (int64_t k = 0; k < w.count; k++)
+        sum += in[k * step] * w.weights[k];
+    return to_byte(sum);
+}
+
+/* Three neighbouring bytes at once, which share each weight's load. */
+static void blend_three(window w, const uint8_t *in, int64_t step, uint8_t *out)
+{
+    int32_t red = HALF, green = HALF, blue = HALF;
+    for (int64_t k = 0; k < w.count; k++) {
+        red += in[k * step] * w.weights[k];
+        green += in[k * step + 1] * w.weights[k];
+        blue += in[k * step + 2] * w.weights[k];
+    }
+    out[0] = to_byte(red);
+    out[1] = to_byte(green);
+    out[2] = to_byte(blue);
+}
+
+static void blend_pixel(window w, const uint8_t *in, int64_t step, int64_t channels, uint8_t *out)
+{
+    if (channels == 3)
+        blend_three(w, in, step, out);
+    else
+        *out = blend_one(w, in, step);
+}
+
+/* The part of an image that a pass reads: it starts at the first pixel of the first window. */
+typedef struct {
+    const uint8_t *pixels;
+    int64_t width, height, channels, stride;
+} region;
+
+static region region_of(const image *img, int64_t left, int64_t top, int64_t right, int64_t bottom)
+{
+    return (region){image_at(img, left, top), right - left, bottom - top, img->channels, img->width * img->channels};
+}
+
+static region whole(const image *img)
+{
+    return region_of(img, 0, 0, img->width, img->height);
+}
+
+static bool pass_across(region from, const axis_plan *plan, image *to, vit22_error *err)
+{
+    if (!image_shape(to, plan->count, from.height, from.channels, err))
+        return false;
+    uint8_t *out = to->pixels;
+    for (int64_t y = 0; y < from.height; y++)
+        for (int64_t x = 0; x < plan->count; x++, out += from.channels) {
+            window w = plan->windows[x];
+            const uint8_t *in = from.pixels + y * from.stride + (w.first - plan->first) * from.channels;
+            blend_pixel(w, in, from.channels, from.channels, out);
+        }
+    return true;
+}
+
+static bool pass_down(region from, const axis_plan *plan, image *to, vit22_error *err)
+{
+    if (!image_shape(to, from.width, plan->count, from.channels, err))
+        return false;
+    uint8_t *out = to->pixels;
+    for (int64_t y = 0; y < plan->count; y++) {
+        window w = plan->windows[y];
+        const uint8_t *in = from.pixels + (w.first - plan->first) * from.stride;
+        for (int64_t x = 0; x < from.width; x++, out += from.channels)
+            blend_pixel(w, in + x * from.channels, from.stride, from.channels, out);
+    }
+    return true;
+}
+
+bool image_resize(const image *from, resize_axis x, resize_axis y, resize_filter filter, image *to, vit22_error *err)
+{
+    axis_plan across = {0}, down = {0};
+    image between = {0};
+    bool ok = plan_axis(x, from->width, filter, &across, err) && plan_axis(y, from->height, filter, &down, err);
+    if (ok) {
+        region used = region_of(from, across.first, down.first, across.end, down.end);
+        /* A tall strip is shortened first, or it could grow huge between the passes. */
+        if (from->height > TALL_RATIO * from->width && y.size < from->height)
+            ok = pass_down(used, &down, &between, err) && pass_across(whole(&between), &across, to, err);
+        else
+            ok = pass_across(used, &across, &between, err) && pass_down(whole(&between), &down, to, err);
+    }
+    image_free(&between);
+    mem_free(across.windows);
+    mem_free(across.weights);
+    mem_free(down.windows);
+    mem_free(down.weights);
+    return ok;
+}
