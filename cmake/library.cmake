@@ -1,6 +1,12 @@
 # libvit22, as layers. Each is also an archive of its own, so that its tests link only what lies below it.
 find_package(PkgConfig REQUIRED)
+if(APPLE)
+  list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/libomp /usr/local/opt/libomp)
+endif()
 find_package(OpenMP COMPONENTS C)
+if(NOT OpenMP_C_FOUND)
+  message(WARNING "Without OpenMP, vit22 runs on one thread. Install libomp-dev (Debian) or libomp (Homebrew).")
+endif()
 pkg_check_modules(formats REQUIRED IMPORTED_TARGET jansson zlib)
 pkg_check_modules(images REQUIRED IMPORTED_TARGET libjpeg libpng libexif)
 pkg_check_modules(unicode REQUIRED IMPORTED_TARGET libutf8proc)

@@ -6,17 +6,24 @@ target_link_libraries(test_support PUBLIC PkgConfig::cmocka m)
 
 # Makers of small images and data sets.
 file(GLOB fixture_sources CONFIGURE_DEPENDS fixtures/*.c)
-if(fixture_sources)
-  add_library(test_fixtures STATIC ${fixture_sources})
-  target_link_libraries(test_fixtures PUBLIC test_support PkgConfig::images PkgConfig::formats)
-endif()
+add_library(test_fixtures STATIC ${fixture_sources})
+target_link_libraries(test_fixtures PUBLIC test_support PkgConfig::images PkgConfig::formats)
 
-# add_tests(FOLDER libraries...) makes the test FOLDER_NAME of each FOLDER/test_NAME.c, with the folder's other files.
+# register_test(NAME command...). A test that exits with 77 was skipped.
+function(register_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77
+                       ENVIRONMENT "VIT22_BUILD=${PROJECT_BINARY_DIR};VIT22_SOURCE=${PROJECT_SOURCE_DIR}")
+endfunction()
+
+# add_tests(FOLDER libraries... [RUNS targets...]) makes the test FOLDER_NAME of each FOLDER/test_NAME.c, with the
+# folder's other files. The targets are programs that the tests start.
 function(add_tests folder)
+  cmake_parse_arguments(tests "" "" RUNS ${ARGN})
   file(GLOB programs CONFIGURE_DEPENDS ${folder}/test_*.c)
   file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
-  set(libraries ${ARGN} test_support)
+  set(libraries ${tests_UNPARSED_ARGUMENTS} test_support)
   if(helpers)
     add_library(${folder}_helpers STATIC ${helpers})
     target_link_libraries(${folder}_helpers PUBLIC ${libraries})
@@ -26,9 +33,10 @@ function(add_tests folder)
     string(REGEX REPLACE ".*/test_(.*)\\.c$" "${folder}_\\1" name ${source})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE ${libraries})
-    add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77
-                         ENVIRONMENT "VIT22_BUILD=${PROJECT_BINARY_DIR};VIT22_SOURCE=${PROJECT_SOURCE_DIR}")
+    if(tests_RUNS)
+      add_dependencies(${name} ${tests_RUNS})
+    endif()
+    register_test(${name} ${name})
   endforeach()
 endfunction()
 
@@ -40,7 +48,20 @@ add_tests(data layer_data test_fixtures)
 add_tests(eval layer_eval test_fixtures)
 add_tests(train layer_train test_fixtures)
 add_tests(api vit22_static test_fixtures)
-add_tests(cli test_fixtures)
+add_tests(cli test_fixtures RUNS vit22_program examples)
+
+foreach(name exports layers packages)
+  register_test(scripts_${name} ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_${name}.sh)
+endforeach()
+
+# A locale with decimal commas, where the system can make one. Elsewhere the test that wants it skips itself.
+find_program(LOCALEDEF localedef)
+if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
+  add_custom_command(OUTPUT de_DE.ISO-8859-1/LC_NUMERIC
+                     COMMAND ${LOCALEDEF} -i de_DE -f ISO-8859-1 ./de_DE.ISO-8859-1)
+  target_sources(base_text PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/de_DE.ISO-8859-1/LC_NUMERIC)
+  set_property(TEST base_text APPEND PROPERTY ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+endif()
 
 foreach(folder conformance parity)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

@@ -98,7 +98,7 @@ TEST(reals_are_short_and_read_back_exactly)
 
 TEST(a_locale_with_decimal_commas_changes_nothing)
 {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8"))
+    if (!setlocale(LC_ALL, "de_DE.ISO-8859-1"))
         skip();
     double value;
     bool was_read = text_to_real("1.5", &value);

@@ -1,0 +1,52 @@
+# make           build/vit22, and the static and shared libraries
+# make demo      train on Fashion-MNIST, then evaluate and predict
+# make test      the C tests; ARGS goes to ctest, as in ARGS="-R model"
+# make parity    compare with PyTorch, timm and Pillow; ARGS goes to pytest
+# make bench     race PyTorch; ARGS goes to bench/compare.py
+# make lint, make format, make clean
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+export CMAKE_GENERATOR ?= Ninja
+
+configure = cmake -S . -B "$(BUILD)" --log-level=WARNING $(CMAKE_FLAGS)
+compile = cmake --build "$(BUILD)"
+
+.PHONY: all demo test parity bench lint format clean configure-tests
+.NOTPARALLEL:
+
+all:
+	@scripts/packages.sh build
+	$(configure)
+	$(compile) --target vit22_program vit22_static vit22_shared examples
+
+demo:
+	@scripts/packages.sh build demo
+	$(configure)
+	$(compile) --target vit22_program idx_to_png
+	@scripts/demo.sh "$(BUILD)"
+
+configure-tests:
+	@scripts/packages.sh build test
+	$(configure) -DVIT22_TESTS=ON
+
+# Tests share the cores, so their idle threads must sleep and not spin.
+test: configure-tests
+	$(compile)
+	cd "$(BUILD)" && OMP_WAIT_POLICY=passive ctest -j2 --output-on-failure --no-tests=error $(ARGS)
+
+parity: configure-tests
+	$(compile)
+	OMP_WAIT_POLICY=passive VIT22_BUILD="$$(cd "$(BUILD)" && pwd)" scripts/python.sh -m pytest tests/parity $(ARGS)
+
+bench: all
+	scripts/python.sh bench/compare.py --program "$(BUILD)/vit22" $(ARGS)
+
+lint: configure-tests
+	@scripts/lint.sh check "$(BUILD)"
+
+format:
+	@scripts/lint.sh format
+
+clean:
+	rm -rf "$(BUILD)"

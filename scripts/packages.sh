@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Usage: packages.sh GROUP...
+# Makes sure that the system packages of these groups are there. On Debian and Ubuntu it says which are missing and
+# installs them; elsewhere it lists them and fails.
+set -euo pipefail
+
+data=${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}
+
+# The last column finds what was installed by other means. A dash is "no such package", or "no other way to tell".
+table() {
+    cat <<TABLE
+build   gcc                     gcc          program:${CC:-cc}
+build   cmake                   cmake        program:cmake
+build   ninja-build             ninja        program:ninja
+build   pkg-config              pkgconf      program:pkg-config
+build   libexif-dev             libexif      library:libexif
+build   libjansson-dev          jansson      library:jansson
+build   libjpeg-dev             jpeg-turbo   library:libjpeg
+build   libpng-dev              libpng       library:libpng
+build   libutf8proc-dev         utf8proc     library:libutf8proc
+build   zlib1g-dev              zlib         library:zlib
+test    libcmocka-dev           cmocka       library:cmocka
+demo    dataset-fashion-mnist   -            folder:$data
+venv    python3-venv            python       module:ensurepip
+format  clang-format            clang-format program:clang-format
+lint    clang-tidy              llvm         program:clang-tidy
+lint    libomp-dev              libomp       -
+lint    shellcheck              shellcheck   program:shellcheck
+ci      make                    make         program:make
+ci      clang                   llvm         program:clang
+ci      libclang-rt-dev         llvm         -
+ci      libomp-dev              libomp       -
+ci      libsimde-dev            simde        -
+ci      llvm                    llvm         program:llvm-symbolizer
+ci      locales                 -            -
+neon    gcc-aarch64-linux-gnu   -            program:aarch64-linux-gnu-gcc
+neon    libc6-dev-arm64-cross   -            folder:/usr/aarch64-linux-gnu/include
+neon    qemu-user               -            program:qemu-aarch64
+TABLE
+}
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+is_debian() {
+    has apt-get && has dpkg-query
+}
+
+is_present() {
+    local package=$1 kind=${2%%:*} name=${2#*:}
+    case $kind in
+    program) has "${name%% *}" && return ;;
+    library) pkg-config --exists "$name" 2>/dev/null && return ;;
+    module) python3 -c "import $name" 2>/dev/null && return ;;
+    folder) [[ -d $name ]] && return ;;
+    -) is_debian || return 0 ;;
+    esac
+    is_debian && [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]]
+}
+
+install_with_apt() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    if [[ $(id -u) != 0 ]]; then
+        has sudo || { echo "As root, run: apt-get update && apt-get install $*" && return 1; }
+        as_root=(sudo "${as_root[@]}")
+    fi
+    echo "Installing missing packages: $*"
+    # One broken source fails the update, and need not stop the install.
+    "${as_root[@]}" apt-get -q update || true
+    "${as_root[@]}" apt-get -q -y --no-install-recommends install "$@"
+}
+
+for group in "$@"; do
+    grep -q "^$group " <<<"$(table)" || { echo "packages.sh: there is no group '$group'" >&2 && exit 2; }
+done
+
+missing="" homebrew=""
+while read -r group debian_name homebrew_name probe; do
+    if [[ " $* " == *" $group "* && "$missing " != *" $debian_name "* ]] && ! is_present "$debian_name" "$probe"; then
+        missing+=" $debian_name"
+        [[ $homebrew_name == - ]] || homebrew+=" $homebrew_name"
+    fi
+done <<<"$(table)"
+[[ -n $missing ]] || exit 0
+
+exec >&2
+if is_debian; then
+    read -ra packages <<<"$missing"
+    install_with_apt "${packages[@]}"
+    exit
+fi
+echo "Install these packages, which have these names on Debian:$missing"
+[[ -z $homebrew ]] || echo "With Homebrew: brew install$homebrew"
+[[ $missing != *fashion-mnist* ]] || echo "For the data, set FASHION_MNIST to a folder of Fashion-MNIST's four IDX files."
+exit 1

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Usage: python.sh ARGUMENT...
+# Runs the Python that holds the outside references and the linters, making it on first use. VIT22_PYTHON names another.
+set -euo pipefail
+
+[[ -z ${VIT22_PYTHON:-} ]] || exec "$VIT22_PYTHON" "$@"
+
+home=${XDG_CACHE_HOME:-$HOME/.cache}/vit22/reference
+python=$home/bin/python
+# Older versions of timm misplace the MLP's bias or get RMSNorm wrong.
+packages=(torchvision "timm>=1.0.25" pillow safetensors pytest ruff mypy)
+
+is_complete() {
+    [[ -x $python ]] && "$python" -c '
+import importlib.metadata, importlib.util, re, sys
+modules = "torch torchvision timm PIL safetensors pytest ruff mypy matplotlib".split()
+if not all(map(importlib.util.find_spec, modules)):
+    sys.exit(1)
+sys.exit([int(part) for part in re.findall(r"\d+", importlib.metadata.version("timm"))] < [1, 0, 25])'
+}
+
+create() {
+    echo "Installing PyTorch, timm and the other references in $home. This takes a few minutes, once."
+    rm -rf "$home"
+    local tool
+    for tool in micromamba mamba conda; do
+        if command -v $tool >/dev/null; then
+            $tool create -q -y -p "$home" --override-channels -c conda-forge \
+                python=3.12 pytorch-cpu matplotlib-base "${packages[@]}"
+            return
+        fi
+    done
+    "$(dirname "$0")/packages.sh" venv
+    python3 -m venv "$home"
+    "$python" -m pip install -q torch matplotlib "${packages[@]}"
+}
+
+is_complete || create >&2
+PATH=$home/bin:$PATH exec "$python" "$@"
