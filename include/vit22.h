@@ -14,7 +14,8 @@
  *     vit22_model_close(model);
  *
  * The library never prints, exits or aborts on input. A function that can fail returns a status and, if `err` is not
- * NULL, explains itself there. A struct that starts with `size` may grow at its end: set `size` to its sizeof. */
+ * NULL, explains itself there. A struct that starts with `size` may grow at its end: set `size` to its sizeof,
+ * and the library touches nothing past it. Freeing or closing NULL does nothing. */
 #ifndef VIT22_H
 #define VIT22_H
 
@@ -46,7 +47,7 @@ typedef enum vit22_status {
     VIT22_ERROR_MEMORY,      /* the job does not fit, or an allocation failed */
     VIT22_ERROR_CONFLICT,    /* the output exists, is in use, or was made from other data or options */
     VIT22_ERROR_DIVERGED,    /* training met ten non-finite steps in a row */
-    VIT22_ERROR_CANCELLED    /* the observer asked to stop */
+    VIT22_ERROR_CANCELLED    /* the observer or receiver asked to stop */
 } vit22_status;
 
 typedef struct vit22_error {
@@ -72,6 +73,187 @@ typedef struct vit22_observer {
     void (*warning)(void *user, const char *message);
     int (*cancelled)(void *user); /* polled often; non-zero stops the work, and training saves a checkpoint */
 } vit22_observer;
+
+/* ---- Options ----
+ * The program's flags, by name and as text: "lr" and "3e-3", "qk-norm" and "off". In a name, '_' is the same as '-'.
+ * Wherever options are read, NULL means the defaults, and those that do not concern the call are ignored. */
+
+typedef struct vit22_options vit22_options;
+
+VIT22_API vit22_status vit22_options_new(vit22_options **options, vit22_error *err);
+VIT22_API void vit22_options_free(vit22_options *options);
+/* A failure changes nothing. */
+VIT22_API vit22_status vit22_options_set(vit22_options *options, const char *name, const char *value, vit22_error *err);
+/* Reads a JSON object of options, such as a run's run.json. What is set directly wins, before or after. */
+VIT22_API vit22_status vit22_options_load(vit22_options *options, const char *path, vit22_error *err);
+
+enum { VIT22_VALUE_SIZE = 4096 }; /* room for any value */
+
+/* Copies the value as vit22_options_set takes it, or "" if it is left to be worked out. */
+VIT22_API vit22_status vit22_options_get(const vit22_options *options, const char *name, char *value, size_t capacity,
+                                         vit22_error *err);
+
+enum { VIT22_TRAIN = 1, VIT22_EVAL = 2, VIT22_PREDICT = 4, VIT22_INFO = 8, VIT22_BENCH = 16 };
+
+/* A row of the table of options. Its strings are static. */
+typedef struct vit22_option {
+    size_t size;
+    const char *name, *help;
+    const char *group;          /* a heading; a group's options are neighbours */
+    const char *default_text;   /* for people: "128", "the preset's". NULL if there is none */
+    const char *value_name;     /* "N", "FILE". NULL if it has choices */
+    const char *const *choices; /* ends with NULL; or is NULL */
+    int bare;                   /* on a command line it stands alone, and means "on" */
+    unsigned commands;          /* that take it: VIT22_TRAIN | VIT22_BENCH... */
+} vit22_option;
+
+VIT22_API size_t vit22_option_count(void);
+VIT22_API vit22_status vit22_option_at(size_t index, vit22_option *option, vit22_error *err);
+/* The name that is spelled most like `word`, to suggest after a typing mistake. NULL only if there are none. */
+VIT22_API const char *vit22_nearest_name(const char *word, const char *const *names, size_t count);
+
+/* ---- Models ---- */
+
+/* It never changes, so any number of threads can share it. */
+typedef struct vit22_model vit22_model;
+
+/* `path` is a model file, a checkpoint, or a run folder (its final model, else its last good checkpoint). */
+VIT22_API vit22_status vit22_model_open(const char *path, vit22_model **model, vit22_error *err);
+/* The same, within "max-memory", and with a warning for each damaged checkpoint that is passed over. */
+VIT22_API vit22_status vit22_model_open_with(const char *path, const vit22_options *options,
+                                             const vit22_observer *observer, vit22_model **model, vit22_error *err);
+/* Free its predictors first. */
+VIT22_API void vit22_model_close(vit22_model *model);
+
+VIT22_API size_t vit22_model_class_count(const vit22_model *model);
+/* UTF-8, owned by the model. NULL past the last class. */
+VIT22_API const char *vit22_model_class_name(const vit22_model *model, size_t index);
+
+/* ---- Predicting ---- */
+
+/* Working memory for running a model. It serves one thread at a time. */
+typedef struct vit22_predictor vit22_predictor;
+
+/* Reads "threads", "batch" and "max-memory". Neither of the first two changes a bit of any result. */
+VIT22_API vit22_status vit22_predictor_new(const vit22_model *model, const vit22_options *options,
+                                           vit22_predictor **predictor, vit22_error *err);
+VIT22_API void vit22_predictor_free(vit22_predictor *predictor);
+
+typedef struct vit22_guess {
+    size_t index;
+    const char *label; /* owned by the model */
+    double probability;
+} vit22_guess;
+
+/* Fills `guesses` with the `top` likeliest classes, best first. `top` runs from 1 to the number of classes. */
+VIT22_API vit22_status vit22_predict_file(vit22_predictor *predictor, const char *path, vit22_guess *guesses,
+                                          size_t top, vit22_error *err);
+
+/* New values are only ever appended. */
+typedef enum vit22_layout { VIT22_GREY, VIT22_RGB, VIT22_BGR, VIT22_RGBA /* blended on white */ } vit22_layout;
+
+/* An upright image of any size, with 8 bits for each value. */
+typedef struct vit22_pixels {
+    size_t size;
+    const uint8_t *bytes;
+    int64_t width, height;
+    int64_t stride; /* bytes from one row to the next; 0 means no gaps */
+    vit22_layout layout;
+} vit22_pixels;
+
+VIT22_API vit22_status vit22_predict_pixels(vit22_predictor *predictor, const vit22_pixels *pixels,
+                                            vit22_guess *guesses, size_t top, vit22_error *err);
+
+/* One logit for each class, before temperature, of the image that was last classified or handed to a receiver. They
+ * last until the next prediction. NULL if there is no such image, or if it failed. */
+VIT22_API const float *vit22_predictor_logits(const vit22_predictor *predictor);
+
+/* Gets the result for paths[index]: `top` guesses, or else NULL and what is wrong with that file. Both last only for
+ * the call, which is on the caller's thread and must not start another prediction. Non-zero stops the work. */
+typedef int (*vit22_receiver)(void *user, size_t index, const vit22_guess *guesses, const vit22_error *failure);
+
+/* Decodes and classifies a batch at a time, and reports on every file in order. A file's failure is not the call's. */
+VIT22_API vit22_status vit22_predict_files(vit22_predictor *predictor, const char *const *paths, size_t count,
+                                           size_t top, vit22_receiver receive, void *user, vit22_error *err);
+
+/* The image files at any depth under a folder, in natural order, without hidden files and other junk. */
+VIT22_API vit22_status vit22_find_images(const char *folder, char ***paths, size_t *count, vit22_error *err);
+VIT22_API void vit22_paths_free(char **paths, size_t count);
+
+/* ---- Training, scoring and timing ----
+ * `data` is a folder of IDX files or of class folders. `observer` and `result` may be NULL. A share runs from 0 to 1,
+ * a figure that is unknown is NaN, and the strings in a result are static. */
+
+typedef struct vit22_train_result {
+    size_t size;
+    int64_t steps;
+    double loss;                       /* the mean of the last 50 steps */
+    const char *split;                 /* "validation" or "test"; NULL if nothing was held out */
+    int64_t count;                     /* of that split */
+    double accuracy;                   /* on that split */
+    double seconds, images_per_s, mfu; /* of the steps that this call took */
+} vit22_train_result;
+
+/* Writes model.safetensors, run.json, metrics.jsonl and checkpoints/ into the folder `run`. */
+VIT22_API vit22_status vit22_train(const char *data, const char *run, const vit22_options *options,
+                                   const vit22_observer *observer, vit22_train_result *result, vit22_error *err);
+
+typedef struct vit22_eval_result {
+    size_t size;
+    const char *split; /* "train", "validation", "test", or "all" for data in one piece */
+    int64_t count;     /* images scored */
+    int64_t skipped;   /* images not scored: damaged, or of a class that the model lacks */
+    double accuracy;
+    double balanced_accuracy; /* the mean over classes */
+    double nll;               /* in nats */
+    double ece;               /* over 15 bins of equal width */
+    double brier;
+} vit22_eval_result;
+
+/* Reads "split", "strict", "threads", "batch" and "max-memory". */
+VIT22_API vit22_status vit22_evaluate(const vit22_model *model, const char *data, const vit22_options *options,
+                                      const vit22_observer *observer, vit22_eval_result *result, vit22_error *err);
+
+typedef struct vit22_bench_result {
+    size_t size;
+    double images_per_s;
+    double mfu;              /* useful FLOP/s as a share of the peak */
+    double peak_flops_per_s; /* measured in the same call, on the same threads */
+    int64_t parameters, batch, micro_batch, steps, threads;
+    double seconds;
+    const char *isa;
+} vit22_bench_result;
+
+/* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. */
+VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
+                                   vit22_bench_result *result, vit22_error *err);
+
+/* ---- Describing ---- */
+
+typedef struct vit22_description {
+    size_t size;
+    int64_t parameters;
+    int64_t width, depth, heads, mlp_width, patch, image_size, channels, tokens, classes;
+    const char *block, *norm, *pool; /* static, and spelled as those options are */
+    int qk_norm, qkv_bias, norm_bias, mlp_bias;
+    double soft_cap;
+    double inference_flops, training_flops;  /* for one image */
+    int64_t inference_bytes, training_bytes; /* planned memory; inference is of one image unless "batch" is set */
+} vit22_description;
+
+/* Describes the option "model" if it is set, else "arch" with the architecture options. It allocates no weights. */
+VIT22_API vit22_status vit22_describe(const vit22_options *options, const vit22_observer *observer,
+                                      vit22_description *description, vit22_error *err);
+
+typedef struct vit22_system {
+    size_t size;
+    const char *compiler; /* static, as is the next */
+    const char *isa;      /* the kernel set in use: the CPU's best, or what VIT22_ISA names */
+    char cpu[64];
+    int64_t threads, memory_bytes; /* that a job with these options may use */
+} vit22_system;
+
+VIT22_API vit22_status vit22_describe_system(const vit22_options *options, vit22_system *system, vit22_error *err);
 
 #ifdef __cplusplus
 }

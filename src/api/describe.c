@@ -1,0 +1,107 @@
+#include "api/boundary.h"
+#include "api/handles.h"
+#include "base/machine.h"
+#include "base/memory.h"
+#include "model/budget.h"
+#include "model/locate.h"
+#include "train/trainer.h"
+
+#ifdef __clang__
+#define COMPILER __VERSION__
+#else
+#define COMPILER "GCC " __VERSION__
+#endif
+
+const char *vit22_version(void)
+{
+    return VIT22_VERSION;
+}
+
+static bool find_architecture(const options *o, const vit22_observer *given, architecture *arch, vit22_error *err)
+{
+    if (!o->job.model[0])
+        return options_architecture(o, (shape_hints){0}, arch, err);
+    vit22_observer observer = api_observer(given);
+    model_file *file = locate_model(o->job.model, &observer, err);
+    if (!file)
+        return false;
+    *arch = file->card.arch;
+    model_file_close(file);
+    return options_adjust_architecture(o, arch, err);
+}
+
+static int64_t inference_bytes(const architecture *arch, const options *o)
+{
+    predictor_options plan = api_predictor_options(o);
+    return size_add(model_bytes(arch), predictor_bytes(arch, plan.threads, size_max(plan.batch, 1)));
+}
+
+static int64_t training_bytes(const architecture *arch, const options *o)
+{
+    const recipe *r = &o->recipe;
+    int64_t micro = r->micro_batch == AUTOMATIC ? trainer_best_micro_batch(arch, r->batch) : r->micro_batch;
+    return trainer_bytes(arch, r->optimizer, size_min(micro, r->batch), options_threads(o));
+}
+
+static const char *choice_name(const char *option, int value)
+{
+    return field_find(arch_fields, option)->choices[value];
+}
+
+static vit22_description describe(const architecture *arch, const options *o)
+{
+    return (vit22_description){
+        .size = sizeof(vit22_description),
+        .parameters = params_total(arch),
+        .width = arch->width,
+        .depth = arch->depth,
+        .heads = arch->heads,
+        .mlp_width = arch->mlp_width,
+        .patch = arch->patch,
+        .image_size = arch->image_size,
+        .channels = arch->channels,
+        .tokens = arch_tokens(arch),
+        .classes = arch->classes,
+        .block = choice_name("block", (int)arch->block),
+        .norm = choice_name("norm", (int)arch->norm),
+        .pool = choice_name("pool", (int)arch->pool),
+        .qk_norm = arch->qk_norm,
+        .qkv_bias = arch->qkv_bias,
+        .norm_bias = arch->norm_bias,
+        .mlp_bias = arch->mlp_bias,
+        .soft_cap = arch->soft_cap,
+        .inference_flops = arch_inference_flops(arch),
+        .training_flops = arch_training_flops(arch),
+        .inference_bytes = inference_bytes(arch, o),
+        .training_bytes = training_bytes(arch, o),
+    };
+}
+
+vit22_status vit22_describe(const vit22_options *given_options, const vit22_observer *observer,
+                            vit22_description *description, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    options o = api_options(given_options);
+    architecture arch;
+    bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &arch, err);
+    if (ok) {
+        vit22_description whole = describe(&arch, &o);
+        api_copy(description, &whole);
+    }
+    return api_status(ok, err);
+}
+
+vit22_status vit22_describe_system(const vit22_options *given_options, vit22_system *system, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    options o = api_options(given_options);
+    vit22_system whole = {.size = sizeof whole,
+                          .compiler = COMPILER,
+                          .threads = options_threads(&o),
+                          .memory_bytes = budget_limit(o.job.max_memory)};
+    machine_cpu_name(whole.cpu);
+    bool ok = NEED_SIZED(system) && (whole.isa = backend_cpu_isa(NULL, err));
+    if (ok)
+        api_copy(system, &whole);
+    return api_status(ok, err);
+}

@@ -1,0 +1,20 @@
+/* What lies behind the public header's opaque types. */
+#ifndef VIT22_API_HANDLES_H
+#define VIT22_API_HANDLES_H
+
+#include "eval/predictor.h"
+#include "train/options.h"
+
+struct vit22_options {
+    options values;
+};
+
+struct vit22_model {
+    model *loaded;
+};
+
+/* A copy of the caller's options, or the defaults for NULL. */
+options api_options(const vit22_options *given);
+predictor_options api_predictor_options(const options *o);
+
+#endif

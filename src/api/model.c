@@ -1,0 +1,49 @@
+#include "api/boundary.h"
+#include "api/handles.h"
+#include "base/memory.h"
+#include "model/locate.h"
+
+static vit22_model *open_model(const char *path, int64_t max_memory, const vit22_observer *given, vit22_error *err)
+{
+    vit22_observer observer = api_observer(given);
+    model_file *file = locate_model(path, &observer, err);
+    vit22_model *m = file ? mem_alloc(1, sizeof *m, err) : NULL;
+    bool ok = m && (m->loaded = model_load(file, max_memory, err));
+    model_file_close(file);
+    if (!ok)
+        vit22_model_close(m);
+    return ok ? m : NULL;
+}
+
+vit22_status vit22_model_open(const char *path, vit22_model **new_model, vit22_error *err)
+{
+    return vit22_model_open_with(path, NULL, NULL, new_model, err);
+}
+
+vit22_status vit22_model_open_with(const char *path, const vit22_options *given_options, const vit22_observer *observer,
+                                   vit22_model **new_model, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    if (new_model)
+        *new_model = NULL;
+    bool ok = NEED(path) && NEED(new_model) && SIZED_IF_GIVEN(observer) &&
+              (*new_model = open_model(path, api_options(given_options).job.max_memory, observer, err));
+    return api_status(ok, err);
+}
+
+void vit22_model_close(vit22_model *m)
+{
+    if (m)
+        model_free(m->loaded);
+    mem_free(m);
+}
+
+size_t vit22_model_class_count(const vit22_model *m)
+{
+    return m ? m->loaded->card.classes.count : 0;
+}
+
+const char *vit22_model_class_name(const vit22_model *m, size_t index)
+{
+    return index < vit22_model_class_count(m) ? m->loaded->card.classes.items[index] : NULL;
+}
