@@ -1,0 +1,34 @@
+#include "flags.h"
+
+#include <string.h>
+
+#define OWN(...)                                                                                                       \
+    {                                                                                                                  \
+        .group = "Output", __VA_ARGS__                                                                                 \
+    }
+#define EVERY_COMMAND (~0U)
+
+static const flag own_flags[] = {
+    {FLAG_OUTPUT, OWN(.name = "output", .help = "The run folder", .value_name = "RUN", .commands = VIT22_TRAIN), 'o'},
+    {FLAG_TOP, OWN(.name = "top", .help = "Classes to show for each image", .value_name = "K", .default_text = "1",
+                   .commands = VIT22_PREDICT)},
+    {FLAG_LOGITS, OWN(.name = "logits", .help = "Add every class's logit, before temperature", .bare = 1,
+                      .commands = VIT22_PREDICT)},
+    {FLAG_JSON, OWN(.name = "json", .help = "Print results as JSON", .bare = 1, .commands = EVERY_COMMAND)},
+    {FLAG_QUIET, OWN(.name = "quiet", .help = "Show no progress or notes", .bare = 1, .commands = EVERY_COMMAND), 'q'},
+    {FLAG_HELP, OWN(.name = "help", .help = "Show this text", .bare = 1, .commands = EVERY_COMMAND), 'h'},
+};
+
+size_t flag_count(void)
+{
+    return vit22_option_count() + COUNT_OF(own_flags);
+}
+
+flag flag_at(size_t index)
+{
+    flag f = {FLAG_OPTION, {.size = sizeof f.option}};
+    if (vit22_option_at(index, &f.option, NULL))
+        return own_flags[index - vit22_option_count()];
+    f.letter = strcmp(f.option.name, "model") == 0 ? 'm' : 0;
+    return f;
+}

@@ -1,0 +1,18 @@
+/* Every flag: the library's options, and then the few that concern the program alone. */
+#ifndef VIT22_CLI_FLAGS_H
+#define VIT22_CLI_FLAGS_H
+
+#include "command.h"
+
+typedef enum { FLAG_OPTION, FLAG_OUTPUT, FLAG_TOP, FLAG_LOGITS, FLAG_JSON, FLAG_QUIET, FLAG_HELP } flag_kind;
+
+typedef struct {
+    flag_kind kind;
+    vit22_option option;
+    char letter; /* of its short form, or 0 */
+} flag;
+
+size_t flag_count(void);
+flag flag_at(size_t index);
+
+#endif

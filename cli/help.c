@@ -1,0 +1,73 @@
+#include "help.h"
+
+#include <string.h>
+
+#include "flags.h"
+
+enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
+
+void help_program(FILE *stream, const command *const *commands, size_t count)
+{
+    fputs("Train and run Vision Transformers with the ViT-22B architecture.\n\n"
+          "Usage: vit22 COMMAND [options]\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExample:\n", stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "  %s\n", commands[i]->example);
+    fputs("\n'vit22 COMMAND --help' lists a command's options, and 'vit22 --version' names the release.\n", stream);
+}
+
+/* Returns the column that it reached. */
+static int print_form(const flag *f)
+{
+    int column = f->letter ? printf("  -%c, ", f->letter) : printf("      ");
+    column += printf("--%s", f->option.name);
+    if (f->option.bare)
+        return column;
+    if (!f->option.choices)
+        return column + printf(" %s", f->option.value_name);
+    for (size_t i = 0; f->option.choices[i]; i++)
+        column += printf("%c%s", i ? '|' : ' ', f->option.choices[i]);
+    return column;
+}
+
+/* Carries on from `column`, breaking lines between words. */
+static void print_wrapped(const char *text, int column)
+{
+    for (bool first = true; *text; first = false) {
+        int length = (int)strcspn(text, " ");
+        if (first ? column >= HELP_COLUMN - 1 : column + 1 + length > LINE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    putchar('\n');
+}
+
+static void print_flag(const flag *f)
+{
+    char text[512];
+    const char *fallback = f->option.bare ? NULL : f->option.default_text;
+    snprintf(text, sizeof text, fallback ? "%s (default: %s)" : "%s", f->option.help, fallback);
+    print_wrapped(text, print_form(f));
+}
+
+void help_command(const command *cmd)
+{
+    printf("%s.\n\nUsage: vit22 %s %s [options]\n\nExample:\n  %s\n", cmd->summary, cmd->name, cmd->usage,
+           cmd->example);
+    const char *group = "";
+    for (size_t i = 0; i < flag_count(); i++) {
+        flag f = flag_at(i);
+        if (!(f.option.commands & cmd->bit))
+            continue;
+        if (strcmp(group, f.option.group) != 0)
+            printf("\n%s:\n", f.option.group);
+        group = f.option.group;
+        print_flag(&f);
+    }
+}

@@ -1,0 +1,73 @@
+#include "console.h"
+#include "results.h"
+
+static int describe_system(const invocation *call)
+{
+    vit22_error err;
+    vit22_system system = {.size = sizeof system};
+    if (vit22_describe_system(call->options, &system, &err))
+        return console_failure(&err);
+
+    results out = results_begin(call->json);
+    result_text(&out, "version", vit22_version());
+    result_text(&out, "compiler", system.compiler);
+    result_text(&out, "cpu", system.cpu);
+    result_text(&out, "isa", system.isa);
+    result_count(&out, "threads", system.threads);
+    result_bytes(&out, "memory_bytes", system.memory_bytes);
+    results_end(&out);
+    return EXIT_DONE;
+}
+
+static void add_architecture(results *out, const vit22_description *model)
+{
+    result_count(out, "width", model->width);
+    result_count(out, "depth", model->depth);
+    result_count(out, "heads", model->heads);
+    result_count(out, "mlp_width", model->mlp_width);
+    result_count(out, "patch", model->patch);
+    result_count(out, "image_size", model->image_size);
+    result_count(out, "channels", model->channels);
+    result_count(out, "tokens", model->tokens);
+    result_count(out, "classes", model->classes);
+    result_text(out, "block", model->block);
+    result_text(out, "norm", model->norm);
+    result_text(out, "pool", model->pool);
+    result_switch(out, "qk_norm", model->qk_norm);
+    result_switch(out, "qkv_bias", model->qkv_bias);
+    result_switch(out, "norm_bias", model->norm_bias);
+    result_switch(out, "mlp_bias", model->mlp_bias);
+    result_number(out, "soft_cap", model->soft_cap);
+}
+
+static int describe_model(const invocation *call)
+{
+    vit22_error err;
+    vit22_description model = {.size = sizeof model};
+    if (vit22_describe(call->options, &console_observer, &model, &err))
+        return console_failure(&err);
+
+    results out = results_begin(call->json);
+    result_count(&out, "parameters", model.parameters);
+    add_architecture(&out, &model);
+    result_flops(&out, "inference_flops", model.inference_flops);
+    result_flops(&out, "training_flops", model.training_flops);
+    result_bytes(&out, "inference_bytes", model.inference_bytes);
+    result_bytes(&out, "training_bytes", model.training_bytes);
+    results_end(&out);
+    return EXIT_DONE;
+}
+
+static int run_info(const invocation *call)
+{
+    return call->describes_model ? describe_model(call) : describe_system(call);
+}
+
+const command info_command = {
+    .name = "info",
+    .bit = VIT22_INFO,
+    .usage = "[-m MODEL | --arch NAME]",
+    .summary = "Give a model's sizes, FLOPs and memory; alone, describe the build and the CPU",
+    .example = "vit22 info --arch 22b",
+    .run = run_info,
+};

@@ -1,0 +1,73 @@
+/* Picks the command, runs it, and makes sure that its results were written. */
+#include <stdio.h>
+#include <string.h>
+
+#include "arguments.h"
+#include "console.h"
+#include "help.h"
+#include "signals.h"
+
+static const command *const commands[] = {&train_command, &eval_command, &predict_command, &info_command,
+                                          &bench_command};
+
+static const command *find_command(const char *name)
+{
+    const char *names[COUNT_OF(commands) + 2] = {"--help", "--version"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        names[i + 2] = commands[i]->name;
+    }
+    console_error("there is no command '%s'; did you mean '%s'?", name,
+                  vit22_nearest_name(name, names, COUNT_OF(names)));
+    return NULL;
+}
+
+static int run_command(const command *cmd, int count, char **words)
+{
+    vit22_error err;
+    invocation call = {.top = 1};
+    if (vit22_options_new(&call.options, &err))
+        return console_failure(&err);
+    int status = arguments_parse(cmd, count, words, &call);
+    if (status == EXIT_DONE) {
+        console_set_quiet(call.quiet);
+        status = cmd->run(&call);
+    }
+    vit22_options_free(call.options);
+    return status;
+}
+
+static int dispatch(int count, char **words)
+{
+    if (count <= 0) {
+        help_program(stderr, commands, COUNT_OF(commands));
+        return EXIT_USAGE;
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        printf("vit22 %s\n", vit22_version());
+        return EXIT_DONE;
+    }
+    bool help_word = strcmp(words[0], "help") == 0;
+    if (arguments_ask_for_help(1, words) || (help_word && count == 1)) {
+        help_program(stdout, commands, COUNT_OF(commands));
+        return EXIT_DONE;
+    }
+    const command *cmd = find_command(words[help_word ? 1 : 0]);
+    if (!cmd)
+        return EXIT_USAGE;
+    if (help_word || arguments_ask_for_help(count, words)) {
+        help_command(cmd);
+        return EXIT_DONE;
+    }
+    return run_command(cmd, count - 1, words + 1);
+}
+
+int main(int argc, char **argv)
+{
+    console_open();
+    signals_catch();
+    int status = dispatch(argc - 1, argv + 1);
+    bool finished = status == EXIT_DONE || status == EXIT_INPUT_FAILED;
+    return !console_flush() && finished ? EXIT_FAILED : status;
+}

@@ -1,0 +1,28 @@
+/* A command's results on stdout: a line for each figure, or one JSON object. */
+#ifndef VIT22_CLI_RESULTS_H
+#define VIT22_CLI_RESULTS_H
+
+#include "command.h"
+
+typedef struct {
+    bool json;
+    int count;
+} results;
+
+results results_begin(bool json);
+void results_end(const results *out);
+
+/* In JSON a figure that is not finite, or a NULL text, is null; the lines leave it out. The kinds of figure differ
+ * only in how the lines write them. */
+void result_text(results *out, const char *key, const char *text);
+void result_switch(results *out, const char *key, bool on);
+void result_count(results *out, const char *key, int64_t count); /* 22,209,448,936 */
+void result_bytes(results *out, const char *key, int64_t bytes); /* 355 GB */
+void result_number(results *out, const char *key, double value); /* 0.3125 */
+void result_share(results *out, const char *key, double share);  /* 88.80% */
+void result_flops(results *out, const char *key, double flops);  /* 35.1 G */
+
+/* The shortest JSON that reads back as the same double. */
+void print_json_number(double value);
+
+#endif

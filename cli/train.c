@@ -1,0 +1,44 @@
+#include "console.h"
+#include "results.h"
+
+static int report_failure(const vit22_error *err)
+{
+    int status = console_failure(err);
+    if (err->status == VIT22_ERROR_CANCELLED)
+        console_error("to continue, run the same command with --resume");
+    return status;
+}
+
+static int run_train(const invocation *call)
+{
+    vit22_error err;
+    vit22_train_result result = {.size = sizeof result};
+    if (vit22_train(call->operands[0], call->output, call->options, &console_observer, &result, &err))
+        return report_failure(&err);
+
+    results out = results_begin(call->json);
+    result_count(&out, "steps", result.steps);
+    result_number(&out, "loss", result.loss);
+    if (result.split) {
+        result_text(&out, "split", result.split);
+        result_count(&out, "count", result.count);
+        result_share(&out, "accuracy", result.accuracy);
+    }
+    result_number(&out, "seconds", result.seconds);
+    result_number(&out, "images_per_s", result.images_per_s);
+    result_share(&out, "mfu", result.mfu);
+    result_text(&out, "run", call->output);
+    results_end(&out);
+    return EXIT_DONE;
+}
+
+const command train_command = {
+    .name = "train",
+    .bit = VIT22_TRAIN,
+    .usage = "DATA -o RUN",
+    .summary = "Train a model on a folder of IDX files or of class folders",
+    .example = "vit22 train photos/ -o run --arch micro --epochs 5",
+    .operand = "DATA",
+    .needs_output = true,
+    .run = run_train,
+};
