@@ -2,6 +2,7 @@
 #ifndef VIT22_TRAIN_BENCH_H
 #define VIT22_TRAIN_BENCH_H
 
+#include "backend/backend.h"
 #include "train/options.h"
 
 typedef struct {
@@ -18,5 +19,8 @@ typedef struct {
 
 /* Runs for a few seconds, or for --steps. Without --batch, a batch is small enough for that. */
 bool bench_run(const options *o, const vit22_observer *observer, bench_result *result, vit22_error *err);
+
+/* FLOP/s: the best of several tries that take `seconds` together. */
+double bench_peak(backend *be, double seconds);
 
 #endif

@@ -48,6 +48,7 @@ typedef struct {
     const char *group;        /* a heading; a group's options are neighbours */
     unsigned uses;            /* of option_use */
     bool bare;                /* a switch that is given without a value, as --force is */
+    size_t record;            /* where in `options` the field's struct is */
 } option_info;
 
 int option_count(void);
@@ -58,16 +59,25 @@ int option_find(const char *name, vit22_error *err);
 /* ---- Values by name ---- */
 
 /* Setting "config" reads that JSON file, whose values fill what is not set directly, before or after. "steps" and
- * "epochs" are one choice, as are "arch" and "model": setting either drops the other. A failure changes nothing. */
+ * "epochs" are one choice, as are "arch" and "model": either overrides the other in a file, and setting both is a usage
+ * error. A failure changes nothing. */
 bool options_set(options *o, const char *name, const char *value, vit22_error *err);
 /* The value as options_set takes it, or "" if it is left to be worked out. It may point into `space` or `o`. */
 const char *options_get(const options *o, const char *name, short_text *space, vit22_error *err);
-/* Whether it was set, directly or by a file. `name` must be in the table. */
+/* Whether it was set, directly or by a file. */
 bool options_given(const options *o, const char *name);
+
+/* Each starts from the defaults, and sets every key of a JSON object. */
+bool options_from_json(json_t *object, options *o, vit22_error *err);
+bool options_read(const char *path, options *o, vit22_error *err);
+/* What run.json holds, from options whose `shape`, recipe and threads have been resolved. */
+json_t *options_to_json(const options *o, vit22_error *err);
+/* Takes what `other` was given, where the source of the value in `o` is no later than `up_to`. */
+void options_fill(options *o, const options *other, option_source up_to);
 
 /* ---- What they come to ---- */
 
-/* The preset, fitted to `hints` where those are not 0, with the given architecture options on top; checked. */
+/* The preset, fitted to the data's `hints` where those are not 0, with the given options on top; checked. */
 typedef struct {
     int64_t image_size, channels, classes;
 } shape_hints;

@@ -19,13 +19,13 @@ typedef struct {
     int64_t micro_batch; /* or AUTOMATIC: see trainer_fit */
 
     optimizer_kind optimizer;
-    double lr; /* at the schedule's peak */
+    double lr; /* at the schedule's peak; or AUTOMATIC */
     double momentum, beta1, beta2, adam_eps;
     schedule_shape schedule;
     int64_t warmup; /* or AUTOMATIC */
     int64_t cooldown;
 
-    double weight_decay;
+    double weight_decay;      /* or AUTOMATIC */
     double head_weight_decay; /* or AUTOMATIC, for the body's */
     bool independent_decay;
     double layer_decay;

@@ -18,8 +18,4 @@ typedef struct {
 bool run_train(const options *o, const char *data_path, const char *folder, const vit22_observer *observer,
                run_result *result, vit22_error *err);
 
-/* The file that a MODEL argument means: for a run folder its final model, else its last checkpoint that opens; for
- * anything else the path itself. The caller frees it with mem_free. */
-char *run_find_model(const char *path, vit22_error *err);
-
 #endif

@@ -42,15 +42,16 @@ typedef struct {
     double *layer_grad_norm, *qk_grad_norm;
 } trainer;
 
-/* What trainer_new and its cpu back end would allocate. It sticks at INT64_MAX. */
-int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t micro_batch, int threads);
+/* What trainer_new and its cpu back end would allocate for micro-batches of `images`. It sticks at INT64_MAX. */
+int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t images, int threads);
 /* The automatic micro-batch where memory is no limit: an even split of the batch that stays in cache. */
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch);
 
 typedef struct {
     int threads;
     int64_t max_memory; /* 0 for what the machine has */
-    int64_t other;      /* bytes that the job needs beside the trainer */
+    /* Bytes that the job needs beside the trainer: in any case, and for each image of a micro-batch. */
+    int64_t other, other_per_image;
 } trainer_budget;
 
 /* Settles the recipe's micro-batch, shrinking an automatic one to fit. A job that cannot fit is VIT22_ERROR_MEMORY,

@@ -1,0 +1,182 @@
+#include "train/bench.h"
+
+#include <math.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/observer.h"
+#include "base/random.h"
+#include "model/budget.h"
+#include "model/model.h"
+#include "train/trainer.h"
+
+#define BENCH_SECONDS 3.0
+#define PEAK_SECONDS 0.2
+#define STEP_FLOPS 2.5e11 /* a default batch is halved until its step costs no more */
+
+enum { PEAK_TRIES = 4 };
+
+typedef struct {
+    const vit22_observer *observer;
+    architecture arch;
+    backend *be;
+    trainer *trainer; /* for training; the rest is for inference */
+    network *net;
+    pass *pass;
+    float *pixels, *logits;
+    int64_t batch;
+} bench;
+
+static void make_pixels(const architecture *arch, int64_t images, float *pixels)
+{
+    random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, 0);
+    for (int64_t i = 0; i < images * arch_pixels(arch); i++)
+        pixels[i] = (float)(2 * random_uniform(&random) - 1);
+}
+
+/* The pixels stay, and the labels change, so that nothing is learnt and gradients never dwindle. */
+static bool draw_labels(void *context, const micro_batch *piece, vit22_error *err)
+{
+    (void)err;
+    const architecture *arch = context;
+    random_stream random = random_start(0, RANDOM_SYNTHETIC, (uint64_t)piece->step, (uint64_t)piece->first);
+    for (int64_t i = 0; i < piece->count; i++) {
+        int64_t label = random_below(&random, arch->classes);
+        piece->targets[i] = (loss_target){label, label, 1};
+    }
+    return true;
+}
+
+static int64_t default_training_batch(const architecture *arch, int64_t batch)
+{
+    int64_t least = trainer_best_micro_batch(arch, batch);
+    while (batch / 2 >= least && (double)batch * arch_training_flops(arch) > STEP_FLOPS)
+        batch /= 2;
+    return batch;
+}
+
+static bool prepare_training(bench *b, const options *o, bench_result *result, vit22_error *err)
+{
+    recipe r = o->recipe;
+    r.schedule = SCHEDULE_CONSTANT;
+    r.warmup = r.cooldown = 0;
+    if (!options_given(o, "batch"))
+        r.batch = size_max(default_training_batch(&b->arch, r.batch), r.micro_batch);
+    recipe_resolve(&r, 1);
+    if (!trainer_fit(&b->arch, (trainer_budget){.threads = result->threads, .max_memory = o->job.max_memory}, &r, err))
+        return false;
+    b->batch = r.batch;
+    result->micro_batch = r.micro_batch;
+
+    b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
+    b->trainer = b->be ? trainer_new(b->be, &b->arch, &r, err) : NULL;
+    if (!b->trainer)
+        return false;
+    make_pixels(&b->arch, r.micro_batch, b->trainer->pixels);
+    return network_initialise(b->trainer->net, 0, 0, err);
+}
+
+typedef struct {
+    const architecture *arch;
+    int threads;
+} inference_job;
+
+static int64_t inference_bytes(const void *context, int64_t images)
+{
+    const inference_job *job = context;
+    int64_t host = size_mul(size_mul(images, size_add(arch_pixels(job->arch), job->arch->classes)), sizeof(float));
+    int64_t scratch = backend_cpu_bytes(job->threads, arch_backend_limits(job->arch));
+    int64_t activations = pass_bytes(job->arch, FOR_INFERENCE, images);
+    return size_add(size_add(model_bytes(job->arch), activations), size_add(host, scratch));
+}
+
+static bool prepare_inference(bench *b, const options *o, bench_result *result, vit22_error *err)
+{
+    if (options_given(o, "micro-batch"))
+        return FAIL(err, VIT22_ERROR_USAGE, "--micro-batch is for training; with --infer, use --batch");
+    b->batch = options_given(o, "batch") ? o->recipe.batch : trainer_best_micro_batch(&b->arch, o->recipe.batch);
+    result->micro_batch = b->batch;
+    inference_job context = {&b->arch, result->threads};
+    memory_job job = {"running this model", "--batch", b->batch, inference_bytes, &context};
+    if (!budget_check(&job, o->job.max_memory, err))
+        return false;
+
+    b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
+    b->net = b->be ? network_new(b->be, &b->arch, FOR_INFERENCE, err) : NULL;
+    if (!b->net || !network_initialise(b->net, 0, 0, err) || !network_prepare(b->net, err))
+        return false;
+    b->pass = pass_new(b->be, b->net, FOR_INFERENCE, b->batch, err);
+    b->pixels = mem_alloc((size_t)b->batch, (size_t)arch_pixels(&b->arch) * sizeof(float), err);
+    b->logits = mem_alloc((size_t)b->batch, (size_t)b->arch.classes * sizeof(float), err);
+    if (!b->pass || !b->pixels || !b->logits)
+        return false;
+    make_pixels(&b->arch, b->batch, b->pixels);
+    return true;
+}
+
+static bool take_step(bench *b, int64_t step, vit22_error *err)
+{
+    if (!b->trainer) {
+        pass_forward(b->pass, b->pixels, b->batch, NULL, b->logits);
+        return observe_may_continue(b->observer, err);
+    }
+    step_report report;
+    batch_source source = {b->batch, draw_labels, &b->arch};
+    if (!trainer_step(b->trainer, step, source, b->observer, &report, err))
+        return false;
+    return report.applied || FAIL(err, VIT22_ERROR_DIVERGED, "a timed step was not finite in %s", report.trouble.text);
+}
+
+/* Noise only ever lowers the figure, so the best try is the truest. */
+double bench_peak(backend *be, double seconds)
+{
+    double peak = 0;
+    for (int i = 0; i < PEAK_TRIES; i++)
+        peak = fmax(peak, be->measure_peak(be, seconds / PEAK_TRIES));
+    return peak;
+}
+
+/* `steps` is AUTOMATIC to go by the clock. */
+static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_error *err)
+{
+    if (!take_step(b, 1, err))
+        return false;
+    double peak_before = bench_peak(b->be, PEAK_SECONDS), start = machine_seconds();
+    do {
+        if (!take_step(b, result->steps + 2, err))
+            return false;
+        result->steps++;
+        result->seconds = machine_seconds() - start;
+        double expected = fmax(1, ceil(BENCH_SECONDS / result->seconds * (double)result->steps));
+        observe_count(b->observer, "timing", result->steps,
+                      size_max(result->steps, steps == AUTOMATIC ? (int64_t)fmin(expected, 1e12) : steps));
+    } while (steps == AUTOMATIC ? result->seconds < BENCH_SECONDS : result->steps < steps);
+
+    double flops = b->trainer ? arch_training_flops(&b->arch) : arch_inference_flops(&b->arch);
+    result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
+    result->batch = b->batch;
+    result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;
+    result->mfu = result->images_per_s * flops / result->peak;
+    result->isa = b->be->name;
+    return true;
+}
+
+bool bench_run(const options *o, const vit22_observer *observer, bench_result *result, vit22_error *err)
+{
+    bench b = {.observer = observer};
+    if (o->recipe.steps == 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "--steps must be at least 1 for a benchmark");
+    if (!options_architecture(o, (shape_hints){0}, &b.arch, err))
+        return false;
+    *result = (bench_result){.threads = options_threads(o), .parameters = params_total(&b.arch)};
+    bool ready = o->job.infer ? prepare_inference(&b, o, result, err) : prepare_training(&b, o, result, err);
+    bool ok = ready && time_steps(&b, o->recipe.steps, result, err);
+
+    mem_free(b.logits);
+    mem_free(b.pixels);
+    pass_free(b.pass);
+    network_free(b.net);
+    trainer_free(b.trainer);
+    backend_close(b.be);
+    return ok;
+}

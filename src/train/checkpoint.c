@@ -1,0 +1,134 @@
+#include "train/checkpoint.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/observer.h"
+#include "model/locate.h"
+
+#define RECORD_KEY "vit22.checkpoint"
+
+enum { CHECKPOINT_FORMAT = 1 };
+
+static stored_buffer optimizer_buffer(const trainer *t, int index)
+{
+    return (stored_buffer){optimizer_buffer_prefix(t->recipe.optimizer, index), t->optimizer.buffers[index]};
+}
+
+static bool write_record(checkpoint_contents contents, text_buffer *text, vit22_error *err)
+{
+    json_t *record = json_object();
+    bool ok = json_put(record, "format", json_integer(CHECKPOINT_FORMAT), err) &&
+              json_put(record, "isa", json_string(contents.trainer->net->be->name), err) &&
+              json_put(record, "updates", json_integer(contents.trainer->optimizer.updates), err) &&
+              identity_put(record, contents.identity, err) &&
+              json_put(record, "state", state_to_json(contents.state, err), err);
+    if (ok)
+        json_write(text, record, JSON_ONE_LINE);
+    json_decref(record);
+    return ok && buffer_check(text, err);
+}
+
+bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error *err)
+{
+    const trainer *t = contents.trainer;
+    stored_buffer buffers[OPTIMIZER_BUFFER_LIMIT];
+    for (int i = 0; i < t->optimizer.buffer_count; i++)
+        buffers[i] = optimizer_buffer(t, i);
+
+    text_buffer record = {0};
+    bool ok = write_record(contents, &record, err);
+    checkpoint_extras extras = {buffers, t->optimizer.buffer_count, &(safetensors_note){RECORD_KEY, record.text}, 1};
+    ok = ok && model_file_save(path, contents.card, t->net, &extras, err);
+    buffer_free(&record);
+    return ok;
+}
+
+bool checkpoint_prune(const char *run, const char *newest, int64_t keep, vit22_error *err)
+{
+    text_list paths = {0};
+    bool ok = locate_checkpoints(run, &paths, err);
+    size_t up_to_newest = paths.count;
+    while (up_to_newest > 0 && strcmp(paths.items[up_to_newest - 1], newest) != 0)
+        up_to_newest--;
+    for (size_t i = 0; ok && i + (size_t)keep < up_to_newest; i++)
+        ok = file_remove(paths.items[i], err);
+    text_list_free(&paths);
+    return ok;
+}
+
+static bool read_record(checkpoint *c, const json_t *record, vit22_error *err)
+{
+    const char *isa = json_string_value(json_object_get(record, "isa"));
+    const json_t *updates = json_object_get(record, "updates");
+    if (json_integer_value(json_object_get(record, "format")) != CHECKPOINT_FORMAT)
+        return FAIL(err, VIT22_ERROR_UNSUPPORTED, "this release reads only checkpoints of format %d",
+                    CHECKPOINT_FORMAT);
+    if (!identity_read(record, &c->identity, err) ||
+        !state_from_json(json_object_get(record, "state"), &c->file->card.arch, &c->state, err))
+        return false;
+    c->updates = json_integer_value(updates);
+    if (!isa || !json_is_integer(updates) || c->updates < 0 || c->updates > c->state.step)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "the kernel set or the count of updates is missing or impossible");
+    snprintf(c->isa.text, sizeof c->isa.text, "%s", isa);
+    return true;
+}
+
+static bool read_checkpoint(checkpoint *c, const char *path, vit22_error *err)
+{
+    c->file = model_file_open(path, err);
+    if (!c->file)
+        return false;
+    const char *text = safetensors_metadata(c->file->tensors, RECORD_KEY);
+    if (!text)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: not a checkpoint, as it has no training state; -m takes a model",
+                    path);
+    if (!safetensors_verify(c->file->tensors, err))
+        return false;
+    json_t *record = json_parse(text, strlen(text), err);
+    bool ok = record && read_record(c, record, err);
+    json_decref(record);
+    return ok || FAIL_WITHIN(err, "%s", path);
+}
+
+checkpoint *checkpoint_open(const char *path, vit22_error *err)
+{
+    checkpoint *c = mem_alloc(1, sizeof *c, err);
+    if (c && read_checkpoint(c, path, err))
+        return c;
+    checkpoint_close(c);
+    return NULL;
+}
+
+checkpoint *checkpoint_open_newest(const text_list *paths, const vit22_observer *observer, vit22_error *err)
+{
+    for (size_t left = paths->count; left > 0; left--) {
+        checkpoint *c = checkpoint_open(paths->items[left - 1], err);
+        if (c || err->status == VIT22_ERROR_MEMORY)
+            return c;
+        if (left > 1)
+            observe_warning(observer, "%s; trying the checkpoint before it", err->message);
+    }
+    error_add_context(err, "no checkpoint can be read");
+    return NULL;
+}
+
+void checkpoint_close(checkpoint *c)
+{
+    if (!c)
+        return;
+    state_free(&c->state);
+    model_file_close(c->file);
+    mem_free(c);
+}
+
+bool checkpoint_restore(const checkpoint *c, trainer *t, vit22_error *err)
+{
+    t->optimizer.updates = c->updates;
+    for (int i = 0; i < t->optimizer.buffer_count; i++)
+        if (!model_file_read_buffer(c->file, t->net, optimizer_buffer(t, i), err))
+            return false;
+    return model_file_read_weights(c->file, t->net, err);
+}

@@ -1,0 +1,90 @@
+#include "train/identity.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+bool identity_put(json_t *object, const run_identity *identity, vit22_error *err)
+{
+    fingerprint_text train = fingerprint_to_text(identity->train), held_out = fingerprint_to_text(identity->held_out);
+    return json_put(object, "data", json_pack("{ssss}", "train", train.text, "held_out", held_out.text), err) &&
+           json_put(object, "options", options_to_json(&identity->options, err), err);
+}
+
+static bool read_fingerprint(const json_t *object, const char *key, data_fingerprint *print)
+{
+    const char *text = json_string_value(json_object_get(json_object_get(object, "data"), key));
+    return text && fingerprint_from_text(text, print);
+}
+
+bool identity_read(const json_t *object, run_identity *identity, vit22_error *err)
+{
+    json_t *stored = json_object_get(object, "options");
+    if (!json_is_object(stored) || !read_fingerprint(object, "train", &identity->train) ||
+        !read_fingerprint(object, "held_out", &identity->held_out))
+        return FAIL(err, VIT22_ERROR_DAMAGED, "the run's options or its data's fingerprints are missing");
+    if (options_from_json(stored, &identity->options, err))
+        return true;
+    if (err->status == VIT22_ERROR_USAGE)
+        err->status = VIT22_ERROR_DAMAGED;
+    return false;
+}
+
+static bool is_fixed(option_info info, continuation how)
+{
+    const char *name = info.field->name;
+    if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0)
+        return true;
+    if (how == BRANCH)
+        return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0;
+    if (strcmp(name, "epochs") == 0)
+        return false; /* compared as steps, by identity_check */
+    return (info.uses & IN_TRAIN) && (info.record != offsetof(options, job) || strcmp(name, "from") == 0);
+}
+
+static bool check_unchanged(const options *o, const options *earlier, const char *name, vit22_error *err)
+{
+    short_text space, earlier_space;
+    const char *now = options_get(o, name, &space, err), *before = options_get(earlier, name, &earlier_space, err);
+    if (!now || !before)
+        return false;
+    if (strcmp(now, before) == 0)
+        return true;
+    if (before[0] == '\0')
+        return FAIL(err, VIT22_ERROR_CONFLICT, "the run was started without --%s, which is now %s", name, now);
+    return FAIL(err, VIT22_ERROR_CONFLICT, "the run was started with --%s %s, not %s", name, before, now);
+}
+
+bool identity_inherit_options(options *o, const run_identity *earlier, continuation how, vit22_error *err)
+{
+    o->recipe.micro_batch = size_min(o->recipe.micro_batch, earlier->options.recipe.batch);
+    for (int i = 0; i < option_count(); i++) {
+        option_info info = option_at(i);
+        if (o->sources[i] != SOURCE_DEFAULT && is_fixed(info, how) &&
+            !check_unchanged(o, &earlier->options, info.field->name, err))
+            return false;
+    }
+    /* These two describe the machine, which may be another. */
+    int64_t threads = o->job.threads, max_memory = o->job.max_memory;
+    options_fill(o, &earlier->options, SOURCE_DEFAULT);
+    o->job.threads = threads;
+    o->job.max_memory = max_memory;
+    return true;
+}
+
+bool identity_check(const run_identity *now, const run_identity *earlier, continuation how, vit22_error *err)
+{
+    if (!fingerprint_check(earlier->train, now->train, err))
+        return FAIL_WITHIN(err, "the training split");
+    if (how == BRANCH)
+        return true;
+    if (!fingerprint_check(earlier->held_out, now->held_out, err))
+        return FAIL_WITHIN(err, "the held-out split");
+    const recipe *r = &now->options.recipe;
+    if (r->steps != earlier->options.recipe.steps)
+        return FAIL(err, VIT22_ERROR_CONFLICT,
+                    "the run was started with %" PRId64 " steps, but --epochs %s is %" PRId64,
+                    earlier->options.recipe.steps, text_of_real(r->epochs).text, r->steps);
+    return true;
+}

@@ -1,0 +1,154 @@
+/* Which options there are, and which commands take them. Their types and help are in the three tables of fields. */
+#include "train/options.h"
+
+#include <limits.h>
+
+#define AT(member) offsetof(job_options, member)
+
+static const field job_fields[] = {
+    {"arch", FIELD_TEXT, AT(arch), 0, 0, NULL, "Preset: micro, tiny, small, base, large, gigantic, enormous or 22b"},
+    {"model", FIELD_TEXT, AT(model), 0, 0, NULL, "A model file, a checkpoint or a run folder"},
+    {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
+    {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Stop at a damaged file instead of skipping it"},
+    {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
+    {"force", FIELD_SWITCH, AT(force), 0, 0, NULL, "Replace a run that is in the output folder"},
+    {"resume", FIELD_SWITCH, AT(resume), 0, 0, NULL, "Continue the run in the output folder from its last checkpoint"},
+    {"from", FIELD_TEXT, AT(from), 0, 0, NULL, "Start a new run at a checkpoint's weights, optimiser state and step"},
+    {"log-every", FIELD_INT, AT(log_every), 1, 1e12, NULL, "Steps between lines of metrics.jsonl"},
+    {"eval-every", FIELD_INT, AT(eval_every), 0, 1e12, NULL, "Steps between held-out scores; 0 scores only at the end"},
+    {"checkpoint-every", FIELD_TEXT, AT(checkpoint_every), 0, 0, NULL,
+     "Steps (500) or time (30s, 10m, 2h) between checkpoints; 0 saves only at the end"},
+    {"keep-checkpoints", FIELD_INT, AT(keep_checkpoints), 1, 1e9, NULL, "How many of the newest checkpoints stay"},
+    {"config", FIELD_TEXT, AT(config), 0, 0, NULL, "A JSON file of options, such as a run.json; flags override it"},
+    {"threads", FIELD_INT, AT(threads), 1, 1024, NULL, "Threads to use"},
+    {"max-memory", FIELD_BYTES, AT(max_memory), 1, 0x1p62, NULL, "Refuse a job that needs more than this, such as 4G"},
+    {0},
+};
+
+enum {
+    IN_DESIGNS = IN_TRAIN | IN_INFO | IN_BENCH, /* the commands that take an architecture */
+    IN_READERS = IN_TRAIN | IN_EVAL | IN_PREDICT,
+    IN_ALL = IN_DESIGNS | IN_READERS
+};
+
+typedef struct {
+    const char *group, *name, *value_name, *default_text;
+    unsigned uses;
+} row;
+
+static const row rows[] = {
+    {"Model", "arch", "NAME", "micro", IN_DESIGNS},
+    {"Model", "model", "MODEL", NULL, IN_READERS | IN_INFO},
+
+    {"Architecture", "width", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "depth", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "heads", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "mlp-width", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "patch", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "image-size", "N", "an IDX set's, else the preset's", IN_DESIGNS},
+    {"Architecture", "channels", "N", "an IDX set's, else 3", IN_DESIGNS},
+    {"Architecture", "classes", "N", "1000", IN_INFO | IN_BENCH},
+    {"Architecture", "block", NULL, "parallel", IN_DESIGNS},
+    {"Architecture", "norm", NULL, "rms", IN_DESIGNS},
+    {"Architecture", "pool", NULL, "map", IN_DESIGNS},
+    {"Architecture", "soft-cap", "C", "0", IN_DESIGNS},
+    {"Architecture", "qk-norm", NULL, "on", IN_DESIGNS},
+    {"Architecture", "qkv-bias", NULL, "off", IN_DESIGNS},
+    {"Architecture", "norm-bias", NULL, "off", IN_DESIGNS},
+    {"Architecture", "mlp-bias", NULL, "on", IN_DESIGNS},
+
+    {"Work", "steps", "N", NULL, IN_TRAIN | IN_BENCH},
+    {"Work", "epochs", "N", "10", IN_TRAIN},
+    {"Work", "batch", "N", "128 in training, else by the model's size", IN_ALL},
+    {"Work", "micro-batch", "N", "what fits in cache and memory", IN_DESIGNS},
+    {"Work", "infer", NULL, NULL, IN_BENCH},
+
+    {"Optimiser", "optimizer", NULL, "adamw", IN_DESIGNS},
+    {"Optimiser", "lr", "RATE", "0.001, or 0.05 for sgd", IN_TRAIN},
+    {"Optimiser", "momentum", "X", "0.9", IN_TRAIN},
+    {"Optimiser", "beta1", "X", "0.9", IN_TRAIN},
+    {"Optimiser", "beta2", "X", "0.95", IN_TRAIN},
+    {"Optimiser", "adam-eps", "X", "1e-8", IN_TRAIN},
+    {"Optimiser", "schedule", NULL, "cosine", IN_TRAIN},
+    {"Optimiser", "warmup", "STEPS", "a tenth of the run", IN_TRAIN},
+    {"Optimiser", "cooldown", "STEPS", "0", IN_TRAIN},
+    {"Optimiser", "weight-decay", "X", "0.05, or 0.0001 for sgd or if independent", IN_TRAIN},
+    {"Optimiser", "head-weight-decay", "X", "the body's", IN_TRAIN},
+    {"Optimiser", "independent-decay", NULL, "off", IN_TRAIN},
+    {"Optimiser", "layer-decay", "X", "1", IN_TRAIN},
+    {"Optimiser", "clip-grad", "NORM", "1", IN_TRAIN},
+
+    {"Loss and noise", "loss", NULL, "softmax", IN_TRAIN},
+    {"Loss and noise", "smoothing", "X", "0", IN_TRAIN},
+    {"Loss and noise", "drop-path", "X", "0", IN_TRAIN},
+    {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
+    {"Loss and noise", "seed", "N", "0", IN_TRAIN},
+
+    {"Data", "val-fraction", "X", "0", IN_TRAIN},
+    {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL},
+    {"Data", "strict", NULL, NULL, IN_READERS},
+
+    {"Run folder", "log-every", "STEPS", "10", IN_TRAIN},
+    {"Run folder", "eval-every", "STEPS", "0", IN_TRAIN},
+    {"Run folder", "checkpoint-every", "WHEN", "10m", IN_TRAIN},
+    {"Run folder", "keep-checkpoints", "N", "2", IN_TRAIN},
+    {"Run folder", "resume", NULL, NULL, IN_TRAIN},
+    {"Run folder", "from", "CHECKPOINT", NULL, IN_TRAIN},
+    {"Run folder", "force", NULL, NULL, IN_TRAIN},
+
+    {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
+    {"General", "threads", "N", "all that the process may use", IN_ALL},
+    {"General", "max-memory", "SIZE", "what the machine has", IN_ALL},
+};
+
+_Static_assert(COUNT_OF(rows) <= OPTION_LIMIT, "options.sources needs room for every option");
+
+int option_count(void)
+{
+    return (int)COUNT_OF(rows);
+}
+
+option_info option_at(int index)
+{
+    static const struct {
+        const field *table;
+        size_t record;
+    } parts[] = {
+        {job_fields, offsetof(options, job)},
+        {recipe_fields, offsetof(options, recipe)},
+        {arch_fields, offsetof(options, shape)},
+    };
+    const row *r = &rows[index];
+    size_t part = 0;
+    while (part + 1 < COUNT_OF(parts) && !field_find(parts[part].table, r->name))
+        part++;
+    const field *f = field_find(parts[part].table, r->name);
+    return (option_info){
+        .field = f,
+        .value_name = r->value_name,
+        .default_text = r->default_text,
+        .group = r->group,
+        .uses = r->uses,
+        .bare = f->type == FIELD_SWITCH && !r->default_text,
+        .record = parts[part].record,
+    };
+}
+
+int option_find(const char *name, vit22_error *err)
+{
+    int nearest = 0, least = INT_MAX;
+    for (int i = 0; i < option_count(); i++) {
+        const field alone[] = {{.name = rows[i].name}, {0}};
+        if (field_find(alone, name))
+            return i;
+    }
+    for (int i = 0; i < option_count(); i++) {
+        int distance = text_distance(name, rows[i].name);
+        if (distance < least) {
+            nearest = i;
+            least = distance;
+        }
+    }
+    error_set(err, VIT22_ERROR_USAGE, "unknown option '%.80s'; the nearest is '%s'", name, rows[nearest].name);
+    return -1;
+}

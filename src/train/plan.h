@@ -1,0 +1,43 @@
+/* All that is read, checked and decided before a run writes anything. Cheap checks come before costly ones. */
+#ifndef VIT22_TRAIN_PLAN_H
+#define VIT22_TRAIN_PLAN_H
+
+#include "train/checkpoint.h"
+#include "train/folder.h"
+#include "train/run.h"
+
+typedef enum {
+    START_FRESH,
+    START_MODEL,   /* -m */
+    START_BRANCH,  /* --from */
+    START_RESUME,  /* --resume, at one of the folder's own checkpoints */
+    START_FINISHED /* --resume, with nothing left to do */
+} start_kind;
+
+typedef struct {
+    run_identity identity; /* with every option resolved */
+    run_folder folder;
+
+    start_kind start;
+    run_identity earlier;   /* for the last three kinds */
+    model_file *model;      /* START_MODEL */
+    checkpoint *checkpoint; /* START_BRANCH and START_RESUME */
+    run_result finished;    /* START_FINISHED, for which the card and the labels stay empty */
+
+    dataset *data;
+    split_kind held_out; /* the split to score, which may have no samples */
+    model_card card;     /* of the model to be written */
+    int64_t *labels;     /* the model's index for each of the data's classes */
+    bool keeps_classifier;
+} run_plan;
+
+typedef struct {
+    const options *options;
+    const char *data_path, *folder;
+    const vit22_observer *observer;
+} run_request;
+
+run_plan *plan_make(run_request request, vit22_error *err);
+void plan_free(run_plan *plan);
+
+#endif

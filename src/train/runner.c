@@ -1,0 +1,145 @@
+#include "train/runner.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/observer.h"
+#include "train/bench.h"
+#include "train/metrics.h"
+
+#define PEAK_SECONDS 0.02
+
+static bool allocate(runner *run, vit22_error *err)
+{
+    const run_plan *plan = run->plan;
+    const recipe *r = &plan->identity.options.recipe;
+    int threads = (int)plan->identity.options.job.threads;
+    loader_options loading = {plan->card.preprocess, threads, r->batch, (uint64_t)r->seed, r->augment};
+    run->be = backend_open_cpu(NULL, threads, arch_backend_limits(&plan->card.arch), err);
+    run->trainer = run->be ? trainer_new(run->be, &plan->card.arch, r, err) : NULL;
+    run->loader = run->trainer ? loader_open(plan->data, SPLIT_TRAIN, &loading, err) : NULL;
+    run->targets = run->loader ? mem_alloc((size_t)r->micro_batch, sizeof *run->targets, err) : NULL;
+    return run->targets != NULL;
+}
+
+static bool start_at_step_zero(runner *run, vit22_error *err)
+{
+    const run_plan *plan = run->plan;
+    const recipe *r = &run->trainer->recipe;
+    network *net = run->trainer->net;
+    if (!state_start(&run->state, &net->arch, err))
+        return false;
+    if (plan->keeps_classifier)
+        return model_file_read_weights(plan->model, net, err);
+    return network_initialise(net, (uint64_t)r->seed, loss_initial_bias(r->loss, net->arch.classes), err) &&
+           (!plan->model || model_file_read_encoder(plan->model, net, err));
+}
+
+static bool start_at_checkpoint(runner *run, vit22_error *err)
+{
+    checkpoint *c = run->plan->checkpoint;
+    run->state = c->state;
+    c->state = (run_state){0};
+    run->saved = run->plan->start == START_RESUME;
+    if (run->plan->start == START_BRANCH) { /* the log and the score were the other run's */
+        json_decref(run->state.line);
+        run->state.line = NULL;
+        run->state.log_bytes = run->state.scored = 0;
+    }
+    run->checkpoint_path = text_copy(safetensors_path(c->file->tensors), err);
+    return run->checkpoint_path && checkpoint_restore(c, run->trainer, err);
+}
+
+static bool start_files(runner *run, vit22_error *err)
+{
+    const options *o = &run->plan->identity.options;
+    run_folder *folder = &run->plan->folder;
+    json_t *resolved = options_to_json(o, err);
+    bool ok = resolved && run_folder_claim(folder, o->job.force && !o->job.resume, err) &&
+              json_save(folder->files[RUN_OPTIONS], resolved, err);
+    json_decref(resolved);
+    run->log = ok ? metrics_open(folder->files[RUN_METRICS], run->state.log_bytes, run->observer, err) : NULL;
+    if (!run->log)
+        return false;
+    run->state.log_bytes = file_log_size(run->log);
+    return true;
+}
+
+static void announce_origin(const runner *run)
+{
+    const run_plan *plan = run->plan;
+    if (plan->model)
+        observe_note(run->observer, "starting from %s, with %s classifier", safetensors_path(plan->model->tensors),
+                     plan->keeps_classifier ? "its own" : "a new");
+    if (!plan->checkpoint)
+        return;
+    observe_note(run->observer, "continuing after step %" PRId64 ", from %s", run->state.step, run->checkpoint_path);
+    if (strcmp(plan->checkpoint->isa.text, run->be->name) != 0)
+        observe_warning(run->observer,
+                        "the checkpoint was made with the %s kernels and these are %s: the bits will differ",
+                        plan->checkpoint->isa.text, run->be->name);
+    if (plan->earlier.options.job.threads != plan->identity.options.job.threads)
+        observe_note(run->observer, "the thread count was %" PRId64 ", which makes no difference to the bits",
+                     plan->earlier.options.job.threads);
+}
+
+static void announce(const runner *run)
+{
+    const architecture *arch = &run->plan->card.arch;
+    const recipe *r = &run->trainer->recipe;
+    observe_note(run->observer,
+                 "training %" PRId64 " parameters on %" PRId64 " images of %" PRId64 " classes: %" PRId64
+                 " steps of %" PRId64 ", %s kernels, %d thread%s",
+                 params_total(arch), run->plan->identity.train.count, arch->classes, r->steps, r->batch, run->be->name,
+                 run->be->threads, run->be->threads == 1 ? "" : "s");
+    announce_origin(run);
+    if (!run->plan->model && !run->plan->checkpoint && arch->image_size % arch->patch != 0)
+        observe_warning(run->observer,
+                        "--patch %" PRId64 " does not divide the image size, %" PRId64 ": the last %" PRId64
+                        " rows and columns are unused",
+                        arch->patch, arch->image_size, arch->image_size % arch->patch);
+}
+
+bool runner_open(runner *run, vit22_error *err)
+{
+    if (!allocate(run, err) ||
+        !(run->plan->checkpoint ? start_at_checkpoint(run, err) : start_at_step_zero(run, err)) ||
+        !start_files(run, err))
+        return false;
+    announce(run);
+    if (run->state.step < run->trainer->recipe.steps)
+        run->peak = bench_peak(run->be, PEAK_SECONDS);
+    run->saved_at = machine_seconds();
+    return true;
+}
+
+void runner_close(runner *run)
+{
+    mem_free(run->checkpoint_path);
+    state_free(&run->state);
+    file_log_close(run->log);
+    mem_free(run->targets);
+    loader_close(run->loader);
+    trainer_free(run->trainer);
+    backend_close(run->be);
+}
+
+static bool load_piece(void *context, const micro_batch *piece, vit22_error *err)
+{
+    const runner *run = context;
+    const int64_t *labels = run->plan->labels;
+    if (!loader_fill(run->loader, piece->step - 1, piece->first, piece->count, piece->pixels, run->targets, err))
+        return false;
+    for (int64_t i = 0; i < piece->count; i++) {
+        data_target target = run->targets[i];
+        piece->targets[i] = (loss_target){labels[target.label], labels[target.other_label], 1 - (double)target.mix};
+    }
+    return true;
+}
+
+batch_source runner_batch(runner *run)
+{
+    return (batch_source){loader_batch_size(run->loader, run->state.step), load_piece, run};
+}

@@ -1,0 +1,42 @@
+/* What a run holds while it trains, set up from its plan. */
+#ifndef VIT22_TRAIN_RUNNER_H
+#define VIT22_TRAIN_RUNNER_H
+
+#include "base/file.h"
+#include "data/loader.h"
+#include "train/plan.h"
+
+typedef struct {
+    int64_t images;
+    double seconds;
+} pace;
+
+/* Starts as {0}, with the first two set. */
+typedef struct {
+    run_plan *plan;
+    const vit22_observer *observer;
+
+    backend *be;
+    trainer *trainer;
+    loader *loader;
+    data_target *targets; /* for one micro-batch, in the data's numbering of classes */
+    file_log *log;
+    run_state state;
+
+    char *checkpoint_path;  /* the newest that this run saved or started from, or NULL */
+    bool saved;             /* it holds the present state */
+    double saved_at;        /* by machine_seconds */
+    int64_t non_finite_run; /* steps in a row, up to the last */
+
+    double peak;            /* FLOP/s */
+    pace total, since_line; /* of this call's steps */
+} runner;
+
+/* Allocates and loads everything, and only then writes in the folder. Close the runner even if this fails. */
+bool runner_open(runner *run, vit22_error *err);
+void runner_close(runner *run);
+
+/* The next step's batch. */
+batch_source runner_batch(runner *run);
+
+#endif

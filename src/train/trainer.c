@@ -1,0 +1,214 @@
+#include "train/trainer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/observer.h"
+#include "model/budget.h"
+#include "model/drop_path.h"
+
+/* ---- Memory ---- */
+
+int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t images, int threads)
+{
+    int64_t flat = size_mul(params_bytes(arch), 2 + optimizer_buffer_count(kind));
+    int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
+    int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
+    int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
+    return size_add(size_add(flat, pass_bytes(arch, FOR_TRAINING, images)), size_add(host, scratch));
+}
+
+/* The size of the fewest equal pieces of at most `most`. */
+static int64_t even_split(int64_t batch, int64_t most)
+{
+    return ceil_div(batch, ceil_div(batch, most));
+}
+
+int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
+{
+    /* A narrow model's activations can stay in cache. A wider one gains more from long matmuls. */
+    int64_t tokens = arch->width <= 64 ? 800 : 1600;
+    return even_split(batch, size_max(1, tokens / arch_tokens(arch)));
+}
+
+typedef struct {
+    const architecture *arch;
+    optimizer_kind kind;
+    trainer_budget budget;
+} training_job;
+
+static int64_t job_bytes(const void *context, int64_t images)
+{
+    const training_job *job = context;
+    int64_t other = size_add(job->budget.other, size_mul(job->budget.other_per_image, images));
+    return size_add(trainer_bytes(job->arch, job->kind, images, job->budget.threads), other);
+}
+
+bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err)
+{
+    training_job context = {arch, r->optimizer, budget};
+    memory_job job = {"training this model", "--micro-batch", size_min(r->micro_batch, r->batch), job_bytes, &context};
+    if (r->micro_batch == AUTOMATIC) {
+        job.images = trainer_best_micro_batch(arch, r->batch);
+        job.images = even_split(r->batch, size_max(1, budget_largest_fit(&job, budget.max_memory)));
+    }
+    if (!budget_check(&job, budget.max_memory, err))
+        return false;
+    r->micro_batch = job.images;
+    return true;
+}
+
+static bool allocate_host_arrays(trainer *t, vit22_error *err)
+{
+    const architecture *arch = &t->net->arch;
+    size_t images = (size_t)t->recipe.micro_batch;
+    t->pixels = mem_alloc(images, (size_t)arch_pixels(arch) * sizeof(float), err);
+    t->logits = mem_alloc(images, (size_t)arch->classes * sizeof(float), err);
+    t->drop_path = mem_alloc(images, (size_t)drop_path_branches(arch) * sizeof(float), err);
+    t->targets = mem_alloc(images, sizeof *t->targets, err);
+    t->layer_grad_norm = mem_alloc((size_t)arch->depth + 2, sizeof(double), err);
+    t->qk_grad_norm = mem_alloc((size_t)arch->depth, sizeof(double), err);
+    return t->pixels && t->logits && t->drop_path && t->targets && t->layer_grad_norm && t->qk_grad_norm;
+}
+
+trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit22_error *err)
+{
+    trainer *t = mem_alloc(1, sizeof *t, err);
+    if (!t)
+        return NULL;
+    t->recipe = *r;
+    t->net = network_new(be, arch, FOR_TRAINING, err);
+    t->monitor = t->net ? monitor_new(arch, err) : NULL;
+    t->pass = t->monitor ? pass_new(be, t->net, FOR_TRAINING, r->micro_batch, err) : NULL;
+    if (t->pass && optimizer_open(&t->optimizer, r->optimizer, t->net, err) && allocate_host_arrays(t, err))
+        return t;
+    trainer_free(t);
+    return NULL;
+}
+
+void trainer_free(trainer *t)
+{
+    if (!t)
+        return;
+    mem_free(t->qk_grad_norm);
+    mem_free(t->layer_grad_norm);
+    mem_free(t->targets);
+    mem_free(t->drop_path);
+    mem_free(t->logits);
+    mem_free(t->pixels);
+    if (t->net)
+        optimizer_close(&t->optimizer, t->net->be);
+    pass_free(t->pass);
+    monitor_free(t->monitor);
+    network_free(t->net);
+    mem_free(t);
+}
+
+/* ---- A step ---- */
+
+/* Adds a micro-batch's gradients, and returns its share of the loss. Each image weighs 1 / `batch`. */
+static double accumulate(trainer *t, const micro_batch *piece, int64_t batch)
+{
+    const recipe *r = &t->recipe;
+    const architecture *arch = &t->net->arch;
+    if (r->drop_path > 0) {
+        drop_path_draw draw = {r->drop_path, (uint64_t)r->seed, piece->step, piece->first};
+        drop_path_scales(arch, draw, piece->count, t->drop_path);
+    }
+    pass_forward(t->pass, piece->pixels, piece->count, r->drop_path > 0 ? t->drop_path : NULL, t->logits);
+    pass_monitor(t->pass, t->monitor);
+    loss_function loss = {r->loss, arch->classes, r->smoothing, 1 / (double)batch};
+    double share = loss_evaluate(&loss, t->logits, piece->targets, piece->count, t->logits);
+    pass_backward(t->pass, t->logits);
+    return share;
+}
+
+static void add_squares(trainer *t, const param *p)
+{
+    const network *net = t->net;
+    bool block_matrix = p->rank == 2 && p->layer >= 1 && p->layer <= net->arch.depth;
+    if (!block_matrix || p->segments[0].axis != SHARD_ROWS) {
+        t->layer_grad_norm[p->layer] += op_sum_squares(net->be, param_view(p, net->grads));
+        return;
+    }
+    for (const segment *s = p->segments; s < p->segments + p->segment_count; s++) {
+        double squares = op_sum_squares(net->be, segment_view(p, s, net->grads));
+        t->layer_grad_norm[p->layer] += squares;
+        if (s->role == ROLE_QUERY || s->role == ROLE_KEY)
+            t->qk_grad_norm[p->layer - 1] += squares;
+    }
+}
+
+/* Reads each gradient once. Fills the trainer's norms, and returns the whole gradient's. */
+static double measure_gradients(trainer *t)
+{
+    size_t depth = (size_t)t->net->arch.depth;
+    memset(t->layer_grad_norm, 0, (depth + 2) * sizeof(double));
+    memset(t->qk_grad_norm, 0, depth * sizeof(double));
+    for (int64_t i = 0; i < t->net->params.count; i++)
+        add_squares(t, &t->net->params.items[i]);
+
+    double total = 0;
+    for (size_t layer = 0; layer < depth + 2; layer++) {
+        total += t->layer_grad_norm[layer];
+        t->layer_grad_norm[layer] = sqrt(t->layer_grad_norm[layer]);
+    }
+    for (size_t block = 0; block < depth; block++)
+        t->qk_grad_norm[block] = sqrt(t->qk_grad_norm[block]);
+    return sqrt(total);
+}
+
+/* The layer where values stopped being finite: the first on the way forward, else the first on the way back. */
+static int64_t find_trouble(const trainer *t, double loss)
+{
+    int64_t last = t->net->arch.depth + 1;
+    for (int64_t layer = 1; layer < last; layer++) {
+        head_record seen = monitor_layer(t->monitor, layer - 1);
+        if (!isfinite(seen.logit_max) || !isfinite(seen.entropy))
+            return layer;
+    }
+    int64_t layer = last;
+    while (isfinite(loss) && layer > 0 && isfinite(t->layer_grad_norm[layer]))
+        layer--;
+    return layer;
+}
+
+static short_text layer_name(const architecture *arch, int64_t layer)
+{
+    short_text name;
+    if (layer == 0 || layer > arch->depth)
+        (void)snprintf(name.text, sizeof name.text, "%s", layer == 0 ? "the stem" : "the pool or the classifier");
+    else
+        (void)snprintf(name.text, sizeof name.text, "blocks.%d", (int)layer - 1);
+    return name;
+}
+
+bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_observer *observer, step_report *report,
+                  vit22_error *err)
+{
+    const recipe *r = &t->recipe;
+    double schedule = recipe_schedule(r, step);
+    *report =
+        (step_report){.lr = schedule * r->lr, .layer_grad_norm = t->layer_grad_norm, .qk_grad_norm = t->qk_grad_norm};
+
+    op_zero(t->net->be, params_view(&t->net->params, t->net->grads));
+    monitor_reset(t->monitor);
+    for (int64_t first = 0; first < source.images; first += r->micro_batch) {
+        micro_batch piece = {step, first, size_min(r->micro_batch, source.images - first), t->pixels, t->targets};
+        if (!observe_may_continue(observer, err) || !source.fill(source.context, &piece, err))
+            return false;
+        report->loss += accumulate(t, &piece, source.images);
+    }
+
+    report->grad_norm = measure_gradients(t);
+    report->applied = isfinite(report->loss) && isfinite(report->grad_norm);
+    if (!report->applied) {
+        report->trouble = layer_name(&t->net->arch, find_trouble(t, report->loss));
+        return true;
+    }
+    bool clipped = r->clip_grad > 0 && report->grad_norm > r->clip_grad;
+    optimizer_update(&t->optimizer, r, t->net, schedule, clipped ? r->clip_grad / report->grad_norm : 1);
+    return true;
+}
