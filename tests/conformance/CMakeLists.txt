@@ -1,0 +1,10 @@
+# Every kernel set against the reference back end, and that against finite differences.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(conformance ${sources})
+target_link_libraries(conformance PRIVATE layer_backend)
+
+foreach(set ref scalar avx2 avx512 neon)
+  add_test(NAME kernels_${set} COMMAND conformance ${set})
+  # The suite uses more threads than a small machine has, so they must not spin.
+  set_tests_properties(kernels_${set} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+endforeach()
