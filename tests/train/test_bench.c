@@ -1,0 +1,57 @@
+#include "practice.h"
+#include "train/bench.h"
+
+static bool bench_with(const char *settings, bench_result *result)
+{
+    options o = options_of("depth=1 image-size=8 classes=10 threads=1");
+    set_options(&o, settings);
+    return bench_run(&o, NULL, result, &err);
+}
+
+static architecture small_architecture(void)
+{
+    options o = options_of("depth=1 image-size=8 classes=10");
+    architecture arch;
+    assert_ok(options_architecture(&o, (shape_hints){0}, &arch, &err));
+    return arch;
+}
+
+TEST(training_figures_follow_from_the_steps_and_the_time)
+{
+    bench_result r;
+    architecture arch = small_architecture();
+    assert_ok(bench_with("steps=3 batch=5 micro-batch=2", &r));
+    assert_true(r.steps == 3 && r.batch == 5 && r.micro_batch == 2 && r.threads == 1);
+    assert_string_equal(r.isa, backend_cpu_isa(NULL, &err));
+    assert_near(r.images_per_s * r.seconds, 15, 1e-9);
+    assert_near(r.mfu * r.peak / r.images_per_s / arch_training_flops(&arch), 1, 1e-12);
+}
+
+TEST(inference_counts_only_the_forward_pass)
+{
+    bench_result r;
+    architecture arch = small_architecture();
+    assert_ok(bench_with("steps=2 batch=3 infer=on", &r));
+    assert_near(r.images_per_s * r.seconds, 6, 1e-9);
+    assert_near(r.mfu * r.peak / r.images_per_s / arch_inference_flops(&arch), 1, 1e-12);
+}
+
+TEST(an_impossible_benchmark_is_refused)
+{
+    bench_result r;
+    assert_fails(bench_with("steps=0", &r), VIT22_ERROR_USAGE, "--steps");
+    assert_fails(bench_with("infer=on micro-batch=2", &r), VIT22_ERROR_USAGE, "--batch");
+    assert_fails(bench_with("arch=22b depth=48 image-size=224 max-memory=1G", &r), VIT22_ERROR_MEMORY, "needs");
+    assert_fails(bench_with("arch=22b depth=48 image-size=224 max-memory=1G infer=on", &r), VIT22_ERROR_MEMORY,
+                 "needs");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(training_figures_follow_from_the_steps_and_the_time),
+        cmocka_unit_test(inference_counts_only_the_forward_pass),
+        cmocka_unit_test(an_impossible_benchmark_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
