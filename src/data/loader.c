@@ -12,7 +12,7 @@ enum { KEPT_BYTES = 64 << 20 };
 typedef struct {
     image decoded, fitted, spare;
     float *partner; /* an input, for mixing */
-    int64_t failed; /* the first row that this thread could not fill, or -1 */
+    int64_t failed; /* the earliest row that this thread could not fill, or the count of rows */
     vit22_error err;
 } loader_worker;
 
@@ -159,7 +159,7 @@ static void fill_row(void *context, int64_t row, int thread)
 {
     const fill_job *job = context;
     loader_worker *worker = &job->ld->workers[thread];
-    if (worker->failed >= 0)
+    if (row > worker->failed) /* rows may come in any order */
         return;
     int64_t position = job->first + row, label = sample_at(job, position)->label;
     float *input = job->inputs + row * preprocess_floats(&job->ld->options.recipe);
@@ -177,14 +177,14 @@ static bool fill(loader *ld, fill_job job, int64_t count, vit22_error *err)
                     count, job.first, job.batch_size);
     int threads = ld->options.threads;
     for (int t = 0; t < threads; t++)
-        ld->workers[t].failed = -1;
+        ld->workers[t].failed = count;
     if (ld->split->samples[0].idx)
         parallel_for(threads, count, fill_row, &job);
     else
         parallel_for_uneven(threads, count, fill_row, &job);
     int64_t earliest = count;
     for (int t = 0; t < threads; t++)
-        if (ld->workers[t].failed >= 0 && ld->workers[t].failed < earliest) {
+        if (ld->workers[t].failed < earliest) {
             earliest = ld->workers[t].failed;
             *err = ld->workers[t].err;
         }

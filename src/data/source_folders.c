@@ -115,6 +115,8 @@ static bool read_layout(folder_reader *reader, const text_list *folders, vit22_e
 /* Folders with equal names are one class. */
 static bool number_classes(dataset *data, const text_list *folders, vit22_error *err)
 {
+    if (folders->count == 0)
+        return true;
     text_list sorted = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < folders->count; i++)

@@ -1,0 +1,147 @@
+"""Decoding, resizing and RandAugment's operations give Pillow's bytes."""
+
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance, ImageOps
+
+FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC]
+ORIENTATION_TAG = 0x0112
+
+
+def run_driver(path, *arguments):
+    driver = Path(os.environ["VIT22_BUILD"]) / "tests/parity/media_driver"
+    return subprocess.run([driver, path, *map(str, arguments)], capture_output=True, check=False)
+
+
+def ours(path, *arguments):
+    result = run_driver(path, *arguments)
+    assert result.returncode == 0, result.stderr
+    return np.asarray(Image.open(io.BytesIO(result.stdout)))
+
+
+def assert_same(got, want):
+    np.testing.assert_array_equal(got, np.asarray(want), strict=True)
+
+
+def noise(mode, width, height, low=0, high=256):
+    values = np.random.default_rng(width * height).integers(low, high, width * height * len(mode), dtype=np.uint8)
+    return Image.frombytes(mode, (width, height), values.tobytes())
+
+
+def saved(image, path, **options):
+    image.save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize(("mode", "subsampling"), [("L", 0), ("RGB", 0), ("RGB", 1), ("RGB", 2), ("CMYK", 0)])
+def test_jpeg_has_pillows_values(tmp_path, mode, subsampling, progressive):
+    path = saved(noise(mode, 45, 37), tmp_path / "a.jpg", subsampling=subsampling, progressive=progressive)
+    assert_same(ours(path), Image.open(path).convert("L" if mode == "L" else "RGB"))
+
+
+def test_ycck_jpeg_has_pillows_values(tmp_path):
+    path = saved(noise("CMYK", 45, 37), tmp_path / "a.jpg")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"Adobe") + 11] = 2  # the colour transform: the same samples now mean YCCK
+    path.write_bytes(content)
+    assert_same(ours(path), Image.open(path).convert("RGB"))
+
+
+@pytest.mark.parametrize(("mode", "shown"), [("1", "L"), ("L", "L"), ("P", "RGB"), ("RGB", "RGB")])
+def test_png_has_pillows_values(tmp_path, mode, shown):
+    image = noise("RGB", 45, 37).convert(mode)
+    assert_same(ours(saved(image, tmp_path / "a.png")), image.convert(shown))
+
+
+@pytest.mark.parametrize(("mode", "shown"), [("LA", "L"), ("RGBA", "RGB")])
+def test_transparency_is_blended_on_white(tmp_path, mode, shown):
+    image = noise(mode, 45, 37)
+    want = Image.new(shown, image.size, "white")
+    want.paste(image.convert(shown), mask=image.getchannel("A"))
+    assert_same(ours(saved(image, tmp_path / "a.png")), want)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_turns_as_pillow_does(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif[ORIENTATION_TAG] = orientation
+    path = saved(noise("RGB", 21, 13), tmp_path / name, exif=exif)
+    assert_same(ours(path), ImageOps.exif_transpose(Image.open(path)))
+
+
+@pytest.mark.parametrize("name", ["WebP", "GIF", "TIFF", "BMP", "AVIF"])
+def test_other_formats_are_refused_by_name(tmp_path, name):
+    Image.init()
+    if name.upper() not in Image.SAVE:
+        pytest.skip(f"this Pillow cannot write {name}")
+    result = run_driver(saved(noise("RGB", 16, 16), tmp_path / "a.jpg", format=name))
+    assert result.returncode == 1
+    assert f"cannot read {name} images" in result.stderr.decode()
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize("which", range(len(FILTERS)))
+def test_resizing_any_box_to_any_size_has_pillows_bytes(tmp_path, mode, which):
+    random = np.random.default_rng(which)
+    for width, height in [(1, 1), (2, 301), (3, 300), (500, 3), (97, 61), (224, 224)]:
+        image = noise(mode, width, height)
+        path = saved(image, tmp_path / "a.png")
+        for _ in range(6):
+            left, right = sorted(random.choice(width + 1, 2, replace=False).tolist())
+            top, bottom = sorted(random.choice(height + 1, 2, replace=False).tolist())
+            size, box = tuple(random.integers(1, 150, 2).tolist()), (left, top, right, bottom)
+            assert_same(ours(path, "resize", which, *size, *box), image.resize(size, FILTERS[which], box))
+
+
+@pytest.mark.parametrize("squash", [False, True])
+@pytest.mark.parametrize(("mode", "channels"), [("RGB", 3), ("RGB", 1), ("L", 3)])
+def test_fitting_is_a_resize_and_torchvisions_centre_crop(tmp_path, mode, channels, squash):
+    size = 24
+    for width, height, resize in [(27, 24, 24), (24, 29, 24), (101, 67, 27), (9, 14, 29), (24, 24, 24), (30, 3100, 24)]:
+        image = noise(mode, width, height)
+        resized = [resize if squash else int(resize * side / min(width, height)) for side in image.size]
+        left, top = (round((side - size) / 2) for side in resized)
+        want = image.convert("L" if channels == 1 else "RGB").resize(resized, Image.Resampling.BICUBIC)
+        got = ours(saved(image, tmp_path / "a.png"), "fit", 1, int(squash), size, resize, channels)
+        assert_same(got, want.crop((left, top, left + size, top + size)))
+
+
+def warped(image, *matrix):
+    return image.transform(image.size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+
+
+# In the order of the enum `distortion`: amounts to try, and Pillow's way.
+FACTORS = [0, 0.5, 0.73, 1.27, 1.9]
+DISTORTIONS = {
+    "nothing": ([0], lambda image, _: image),
+    "autocontrast": ([0], lambda image, _: ImageOps.autocontrast(image)),
+    "equalise": ([0], lambda image, _: ImageOps.equalize(image)),
+    "posterise": ([1, 4, 7, 8], ImageOps.posterize),
+    "solarise": ([0, 128, 178.5], ImageOps.solarize),
+    "brightness": (FACTORS, lambda image, factor: ImageEnhance.Brightness(image).enhance(factor)),
+    "contrast": (FACTORS, lambda image, factor: ImageEnhance.Contrast(image).enhance(factor)),
+    "colour": (FACTORS, lambda image, factor: ImageEnhance.Color(image).enhance(factor)),
+    "sharpness": (FACTORS, lambda image, factor: ImageEnhance.Sharpness(image).enhance(factor)),
+    "rotate": ([9, -9, 27], lambda image, degrees: image.rotate(degrees, Image.Resampling.BILINEAR)),
+    "shear-x": ([0.09, -0.3], lambda image, slope: warped(image, 1, slope, -slope * image.height / 2, 0, 1, 0)),
+    "shear-y": ([0.09, -0.3], lambda image, slope: warped(image, 1, 0, 0, slope, 1, -slope * image.width / 2)),
+    "shift-x": ([0.136, -0.3], lambda image, share: warped(image, 1, 0, share * image.width, 0, 1, 0)),
+    "shift-y": ([0.136, -0.3], lambda image, share: warped(image, 1, 0, 0, 0, 1, share * image.height)),
+}
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize("name", DISTORTIONS)
+def test_distortion_has_pillows_bytes(tmp_path, name, mode):
+    amounts, pillows = DISTORTIONS[name]
+    for image in [noise(mode, 46, 38, 20, 230), noise(mode, 28, 28), noise(mode, 2, 6), noise(mode, 8, 8, 50, 51)]:
+        path = saved(image, tmp_path / "a.png")
+        for amount in amounts:
+            assert_same(ours(path, "distort", list(DISTORTIONS).index(name), amount), pillows(image, amount))
