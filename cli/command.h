@@ -17,7 +17,7 @@ typedef struct {
     char **operands;
     size_t operand_count;
     char model[VIT22_VALUE_SIZE]; /* the option of that name; empty if there is none */
-    bool describes_model;         /* it has an option that picks or shapes a model */
+    bool describes_model;         /* it has an option that is not about the machine */
 
     /* The flags that concern the program alone. */
     const char *output;

@@ -1,11 +1,13 @@
+#include "arguments.h"
 #include "console.h"
 #include "results.h"
 
-static int report_failure(const vit22_error *err)
+static int report_failure(const invocation *call, const vit22_error *err)
 {
     int status = console_failure(err);
     if (err->status == VIT22_ERROR_CANCELLED)
-        console_error("to continue, run the same command with --resume");
+        console_error("to continue, run the same command with --resume%s",
+                      arguments_switch(call, "force") ? " in place of --force" : "");
     return status;
 }
 
@@ -14,7 +16,7 @@ static int run_train(const invocation *call)
     vit22_error err;
     vit22_train_result result = {.size = sizeof result};
     if (vit22_train(call->operands[0], call->output, call->options, &console_observer, &result, &err))
-        return report_failure(&err);
+        return report_failure(call, &err);
 
     results out = results_begin(call->json);
     result_count(&out, "steps", result.steps);

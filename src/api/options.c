@@ -109,12 +109,3 @@ vit22_status vit22_option_at(size_t index, vit22_option *option, vit22_error *er
     }
     return api_status(ok, err);
 }
-
-const char *vit22_nearest_name(const char *word, const char *const *names, size_t count)
-{
-    const char *nearest = NULL;
-    for (size_t i = 0; word && names && i < count; i++)
-        if (names[i] && (!nearest || text_distance(word, names[i]) < text_distance(word, nearest)))
-            nearest = names[i];
-    return nearest;
-}
