@@ -1,0 +1,6 @@
+# The programs through which the Python tests reach the library.
+add_executable(model_driver model_driver.c)
+target_link_libraries(model_driver PRIVATE layer_train)
+
+add_executable(media_driver media_driver.c)
+target_link_libraries(media_driver PRIVATE layer_data)
