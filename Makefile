@@ -5,7 +5,7 @@
 # make bench     race PyTorch; ARGS goes to bench/compare.py
 # make lint, make format, make clean
 
-BUILD ?= build
+BUILD = build
 CMAKE_FLAGS ?=
 export CMAKE_GENERATOR ?= Ninja
 
