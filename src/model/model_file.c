@@ -35,7 +35,7 @@ static bool all_finite(const float *values, int64_t count)
 typedef struct {
     const char *path;
     const network *net;
-    const checkpoint_extras *extras;
+    checkpoint_extras extras;
     safetensors_saver *saver;
     float *piece;
 } saving;
@@ -43,22 +43,23 @@ typedef struct {
 /* The weights come first, and then the extra buffers. */
 static stored_buffer buffer_at(const saving *s, int64_t index)
 {
-    return index == 0 ? (stored_buffer){"", s->net->weights} : s->extras->buffers[index - 1];
+    return index == 0 ? (stored_buffer){"", s->net->weights} : s->extras.buffers[index - 1];
 }
 
 static bool begin_save(saving *s, const char *card_json, bool checksum, vit22_error *err)
 {
     const param_table *params = &s->net->params;
-    int64_t count = params->count * (1 + s->extras->buffer_count), note_count = 1 + s->extras->metadata_count;
+    int64_t count = params->count * (1 + s->extras.buffer_count), note_count = 1 + s->extras.metadata_count;
     stored_name *names = mem_alloc((size_t)count, sizeof *names, err);
     safetensors_tensor *tensors = names ? mem_alloc((size_t)count, sizeof *tensors, err) : NULL;
     safetensors_note *notes = tensors ? mem_alloc((size_t)note_count, sizeof *notes, err) : NULL;
     if (notes) {
-        for (int64_t i = 0; i < count; i++)
-            tensors[i] = describe(&params->items[i % params->count], buffer_at(s, i / params->count).prefix, &names[i]);
+        for (int64_t b = 0, at = 0; b <= s->extras.buffer_count; b++)
+            for (int64_t i = 0; i < params->count; i++, at++)
+                tensors[at] = describe(&params->items[i], buffer_at(s, b).prefix, &names[at]);
         notes[0] = (safetensors_note){card_key, card_json};
         for (int64_t i = 1; i < note_count; i++)
-            notes[i] = s->extras->metadata[i - 1];
+            notes[i] = s->extras.metadata[i - 1];
         safetensors_contents contents = {tensors, count, notes, note_count, checksum};
         s->saver = safetensors_save_begin(s->path, &contents, err);
     }
@@ -84,7 +85,7 @@ static bool save_tensor(const saving *s, const param *p, stored_buffer from, vit
 
 static bool save_tensors(const saving *s, vit22_error *err)
 {
-    for (int64_t b = 0; b <= s->extras->buffer_count; b++)
+    for (int64_t b = 0; b <= s->extras.buffer_count; b++)
         for (int64_t i = 0; i < s->net->params.count; i++)
             if (!save_tensor(s, &s->net->params.items[i], buffer_at(s, b), err))
                 return false;
@@ -94,8 +95,7 @@ static bool save_tensors(const saving *s, vit22_error *err)
 bool model_file_save(const char *path, const model_card *card, const network *net, const checkpoint_extras *extras,
                      vit22_error *err)
 {
-    static const checkpoint_extras none = {0};
-    saving s = {.path = path, .net = net, .extras = extras ? extras : &none};
+    saving s = {.path = path, .net = net, .extras = extras ? *extras : (checkpoint_extras){0}};
     text_buffer json = {0};
     s.piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
     bool ok = s.piece && card_write(card, &json, err) && begin_save(&s, json.text, extras != NULL, err) &&
