@@ -1,6 +1,7 @@
 #include "train/runner.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/machine.h"
@@ -8,8 +9,6 @@
 #include "base/observer.h"
 #include "train/bench.h"
 #include "train/metrics.h"
-
-#define PEAK_SECONDS 0.02
 
 static bool allocate(runner *run, vit22_error *err)
 {
@@ -102,6 +101,14 @@ static void announce(const runner *run)
                         arch->patch, arch->image_size, arch->image_size % arch->patch);
 }
 
+/* A tenth of a second, or less before work that is itself so brief. */
+static double peak_seconds(const runner *run)
+{
+    const recipe *r = &run->trainer->recipe;
+    double images = (double)(r->steps - run->state.step) * (double)r->batch;
+    return fmax(0.001, fmin(0.1, images * arch_training_flops(&run->plan->card.arch) / 1e12));
+}
+
 bool runner_open(runner *run, vit22_error *err)
 {
     if (!allocate(run, err) ||
@@ -109,8 +116,7 @@ bool runner_open(runner *run, vit22_error *err)
         !start_files(run, err))
         return false;
     announce(run);
-    if (run->state.step < run->trainer->recipe.steps)
-        run->peak = bench_peak(run->be, PEAK_SECONDS);
+    run->peak = bench_peak(run->be, peak_seconds(run));
     run->saved_at = machine_seconds();
     return true;
 }

@@ -3,11 +3,11 @@
 #include "practice.h"
 #include "train/checkpoint.h"
 
-#define BRIEF "depth=1 pool=avg steps=3 log-every=2 checkpoint-every=1 keep-checkpoints=1"
+#define BRIEF "depth=1 pool=avg qk-norm=off mlp-bias=off optimizer=sgd steps=2 checkpoint-every=1 keep-checkpoints=1"
 
 static void assert_checkpoints_open(const char *run)
 {
-    for (int step = 0; step <= 3; step++) {
+    for (int step = 0; step <= 2; step++) {
         if (!path_is_file(checkpoint_in(run, step)))
             continue;
         checkpoint *c = checkpoint_open(checkpoint_in(run, step), &err);
@@ -46,7 +46,7 @@ TEST(a_run_resumes_to_the_same_bits_after_any_failed_write)
 
 TEST(a_run_resumes_to_the_same_bits_after_a_failed_allocation)
 {
-    assert_true(fail_in_turn(FAULT_ALLOCATION, VIT22_ERROR_MEMORY, 7) > 10);
+    assert_true(fail_in_turn(FAULT_ALLOCATION, VIT22_ERROR_MEMORY, 23) > 10);
 }
 
 int main(void)

@@ -160,6 +160,24 @@ TEST(a_model_keeps_its_classifier_only_for_the_same_classes)
     assert_fails(train_in(scratch_path("wider"), NULL, "model=%s width=32", source), VIT22_ERROR_USAGE, "--width 16");
 }
 
+TEST(a_classifier_with_the_classes_in_another_order_is_trained_by_name)
+{
+    const char *path = scratch_path("ordered/model.safetensors");
+    assert_ok(train_in(scratch_path("ordered"), NULL, "steps=0"));
+    size_t size;
+    char *bytes = read_file(path, &size), *names = strstr(bytes + 8, "[\\\"0");
+    assert_non_null(names);
+    char *first = strchr(names, '0'), *last = strchr(names, '2');
+    *first = '2';
+    *last = '0';
+    write_file(path, bytes, size);
+
+    attempt a = {0};
+    assert_ok(train_in(scratch_path("reordered"), &a, "model=%s steps=60 batch=8 lr=0.01 threads=1", path));
+    assert_contains(a.notes, "its own classifier");
+    assert_near(a.result.accuracy, 1, 0);
+}
+
 TEST(only_the_newest_checkpoints_stay)
 {
     const char *run = scratch_path("rotated");
@@ -261,6 +279,7 @@ int main(void)
         cmocka_unit_test(the_score_is_on_validation_else_on_test_else_absent),
         cmocka_unit_test(no_steps_give_the_initial_model),
         cmocka_unit_test(a_model_keeps_its_classifier_only_for_the_same_classes),
+        cmocka_unit_test(a_classifier_with_the_classes_in_another_order_is_trained_by_name),
         cmocka_unit_test(only_the_newest_checkpoints_stay),
         cmocka_unit_test(force_replaces_a_runs_own_files_and_only_once_all_is_checked),
         cmocka_unit_test(a_folder_in_use_or_a_file_in_the_way_is_refused),
