@@ -133,11 +133,6 @@ idx_shape idx_shape_of(const idx_file *file)
     return file->shape;
 }
 
-int64_t idx_memory(const idx_file *file)
-{
-    return file->items ? data_bytes(file) : 0;
-}
-
 bool idx_read(const idx_file *file, int64_t first, int64_t count, uint8_t *bytes, vit22_error *err)
 {
     if (first < 0 || count < 0 || size_add(first, count) > file->shape.sizes[0])

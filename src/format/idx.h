@@ -22,8 +22,6 @@ idx_file *idx_open(const char *path, int64_t memory_limit, vit22_error *err);
 void idx_close(idx_file *file);
 
 idx_shape idx_shape_of(const idx_file *file);
-/* The bytes of memory that it holds. */
-int64_t idx_memory(const idx_file *file);
 /* Copies `count` items, from item `first`. Any number of threads may read at once. */
 bool idx_read(const idx_file *file, int64_t first, int64_t count, uint8_t *bytes, vit22_error *err);
 

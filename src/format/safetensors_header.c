@@ -117,7 +117,7 @@ static int read_sizes(const json_t *list, size_t limit, int64_t *sizes)
 
 static bool read_entry(const char *name, const json_t *entry, stored_tensor *t, vit22_error *err)
 {
-    int64_t offsets[2];
+    int64_t offsets[2] = {0};
     t->tensor.name = name;
     t->type = json_string_value(json_object_get(entry, "dtype"));
     if (!t->type)
