@@ -4,8 +4,7 @@ add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE layer_backend)
 
 # The suite uses more threads than a small machine has, so they must not spin.
-set(environment OMP_WAIT_POLICY=passive LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
 foreach(set ref scalar avx2 avx512 neon)
   add_test(NAME kernels_${set} COMMAND conformance ${set})
-  set_tests_properties(kernels_${set} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  set_tests_properties(kernels_${set} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
