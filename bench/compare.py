@@ -11,7 +11,7 @@ from typing import Any
 import timm_reference
 
 # The batch, and the timed steps of a round: a few seconds' work on two cores.
-WORK = {"micro": (128, 20), "tiny": (32, 3), "small": (16, 2), "base": (16, 1)}
+WORK = {"micro": (128, 20), "tiny": (16, 2), "small": (16, 1), "base": (8, 1)}
 HEADINGS = ["Model", "Batch", "vit22 images/s", "PyTorch images/s", "Ratio", "vit22 MFU", "PyTorch MFU", "Peak GFLOP/s"]
 
 
