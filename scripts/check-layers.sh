@@ -5,7 +5,7 @@ set -euo pipefail
 cd "${1:-$(dirname "$0")/..}"
 
 # From the bottom up. Folders joined by a comma are level, and may not include each other.
-layers="base format,media kernels backend comm model data import eval train report api"
+layers="base format,media kernels backend comm model data import eval report train api"
 
 # shellcheck disable=SC2016 # this is awk
 rules='

@@ -46,6 +46,7 @@ add_tests(media layer_media test_fixtures)
 add_tests(model layer_model)
 add_tests(data layer_data test_fixtures)
 add_tests(eval layer_eval test_fixtures)
+add_tests(report layer_report)
 add_tests(train layer_train test_fixtures)
 add_tests(api vit22_static test_fixtures)
 add_tests(cli test_fixtures RUNS vit22_program examples)
@@ -54,13 +55,15 @@ foreach(name exports layers packages)
   register_test(scripts_${name} ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_${name}.sh)
 endforeach()
 
-# A locale with decimal commas, where the system can make one. Elsewhere the test that wants it skips itself.
+# A locale with decimal commas, where the system can make one. Elsewhere the tests that want it skip themselves.
 find_program(LOCALEDEF localedef)
 if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
   add_custom_command(OUTPUT de_DE.ISO-8859-1/LC_NUMERIC
                      COMMAND ${LOCALEDEF} -i de_DE -f ISO-8859-1 ./de_DE.ISO-8859-1)
-  target_sources(base_text PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/de_DE.ISO-8859-1/LC_NUMERIC)
-  set_property(TEST base_text APPEND PROPERTY ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+  add_custom_target(comma_locale DEPENDS de_DE.ISO-8859-1/LC_NUMERIC)
+  add_dependencies(base_text comma_locale)
+  add_dependencies(report_plot comma_locale)
+  set_property(TEST base_text report_plot APPEND PROPERTY ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
 add_subdirectory(conformance)

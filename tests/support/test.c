@@ -44,6 +44,14 @@ void check_near(double got, double want, double tolerance, const char *file, int
         fail_here(file, line, "%.9g is not within %.3g of %.9g", got, tolerance, want);
 }
 
+int count_matches(const char *text, const char *words)
+{
+    int count = 0;
+    for (; (text = strstr(text, words)); text++)
+        count++;
+    return count;
+}
+
 /* Blocks that live until the program ends. The list keeps them reachable, so that they are not leaks. */
 typedef struct kept_block {
     struct kept_block *next;

@@ -29,6 +29,8 @@ void check_failure(bool failed, vit22_status status, const char *words, const ch
 void check_contains(const char *text, const char *words, const char *file, int line);
 void check_near(double got, double want, double tolerance, const char *file, int line);
 
+int count_matches(const char *text, const char *words);
+
 /* A path in a folder of this test program's own, which goes, with the strings, when the program ends. */
 const char *scratch_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Makes missing folders on the way. */
