@@ -161,6 +161,14 @@ static bool take_folder_name(walk *w, const char *path, path_facts facts, vit22_
     return facts.kind != PATH_FOLDER || text_list_add(w->context, path_name(path), err);
 }
 
+static bool count_image(walk *w, const char *path, path_facts facts, vit22_error *err)
+{
+    bool wanted = false;
+    bool ok = facts.kind == PATH_FOLDER || is_image(path, facts.kind, &wanted, err);
+    *(int64_t *)w->context += wanted;
+    return ok;
+}
+
 static bool add_path(void *paths, const char *path, int64_t size, vit22_error *err)
 {
     (void)size;
@@ -175,6 +183,11 @@ bool listing_visit_images(const char *folder, image_visitor visit, void *context
 bool listing_add_images(const char *folder, text_list *paths, vit22_error *err)
 {
     return listing_visit_images(folder, add_path, paths, err);
+}
+
+bool listing_count_own_images(const char *folder, int64_t *count, vit22_error *err)
+{
+    return walk_from((walk){.take = count_image, .context = count}, folder, err);
 }
 
 bool listing_add_folders(const char *folder, text_list *names, vit22_error *err)

@@ -13,6 +13,9 @@ bool listing_add_images(const char *folder, text_list *paths, vit22_error *err);
 typedef bool (*image_visitor)(void *context, const char *path, int64_t size, vit22_error *err);
 bool listing_visit_images(const char *folder, image_visitor visit, void *context, vit22_error *err);
 
+/* Adds to `count` the images that lie in the folder itself. */
+bool listing_count_own_images(const char *folder, int64_t *count, vit22_error *err);
+
 /* Appends the names of the subfolders, in natural order, without links that lead back up. */
 bool listing_add_folders(const char *folder, text_list *names, vit22_error *err);
 
