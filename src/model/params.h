@@ -99,6 +99,11 @@ static inline int64_t param_elements(const param *p)
     return p->rows * p->cols;
 }
 
+static inline bool param_in_block(const param *p, const architecture *arch)
+{
+    return p->layer >= 1 && p->layer <= arch->depth;
+}
+
 static inline bool param_in_classifier(const param *p)
 {
     return p->segments[0].role == ROLE_CLASSES;

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "base/memory.h"
+#include "train/orthogonalise.h"
+
 /* What one step does to one parameter. */
 typedef struct {
     double grad_scale, rate;
@@ -32,6 +35,25 @@ static void update_sgd(optimizer *opt, const recipe *r, network *net, const para
     op_blend(net->be, (float)how.keep, weight, (float)-how.rate, m, weight);
 }
 
+/* Each logical matrix of a block moves along its Nesterov momentum, orthogonalised and scaled to the size of an AdamW
+ * update. The direction is built in the gradient's place. All other parameters stay on AdamW. */
+static void update_muon(optimizer *opt, const recipe *r, network *net, const param *p, treatment how)
+{
+    if (p->rank != 2 || !param_in_block(p, &net->arch)) {
+        update_adamw(opt, r, net, p, how);
+        return;
+    }
+    for (const segment *s = p->segments; s < p->segments + p->segment_count; s++) {
+        tensor m = segment_view(p, s, opt->buffers[0]), weight = segment_view(p, s, net->weights);
+        tensor direction = segment_view(p, s, net->grads);
+        op_blend(net->be, (float)r->momentum, m, (float)how.grad_scale, direction, m);
+        op_blend(net->be, (float)r->momentum, m, (float)how.grad_scale, direction, direction);
+        orthogonalise(net->be, direction, opt->scratch);
+        double rate = how.rate * 0.2 * sqrt((double)size_max(weight.rows, weight.cols));
+        op_blend(net->be, (float)how.keep, weight, (float)-rate, direction, weight);
+    }
+}
+
 static const struct {
     void (*update)(optimizer *opt, const recipe *r, network *net, const param *p, treatment how);
     int buffer_count;
@@ -39,7 +61,20 @@ static const struct {
 } rules[] = {
     [OPTIMIZER_ADAMW] = {update_adamw, 2, {"optimizer.m.", "optimizer.v."}},
     [OPTIMIZER_SGD] = {update_sgd, 1, {"optimizer.m."}},
+    [OPTIMIZER_MUON] = {update_muon, 2, {"optimizer.m.", "optimizer.v."}},
 };
+
+static int64_t scratch_floats(const architecture *arch, optimizer_kind kind)
+{
+    return kind == OPTIMIZER_MUON ? orthogonalise_scratch_floats(arch->width, size_max(arch->width, arch->mlp_width))
+                                  : 0;
+}
+
+int64_t optimizer_bytes(const architecture *arch, optimizer_kind kind)
+{
+    return size_add(size_mul(params_bytes(arch), rules[kind].buffer_count),
+                    size_mul(scratch_floats(arch, kind), sizeof(float)));
+}
 
 int optimizer_buffer_count(optimizer_kind kind)
 {
@@ -58,13 +93,15 @@ bool optimizer_open(optimizer *opt, optimizer_kind kind, const network *net, vit
         if (!opt->buffers[opt->buffer_count])
             return false;
     }
-    return true;
+    opt->scratch = net->be->allocate(net->be, scratch_floats(&net->arch, kind), err);
+    return opt->scratch != NULL;
 }
 
 void optimizer_close(optimizer *opt, backend *be)
 {
     for (int i = 0; i < opt->buffer_count; i++)
         be->release(be, opt->buffers[i]);
+    be->release(be, opt->scratch);
     *opt = (optimizer){0};
 }
 

@@ -12,8 +12,11 @@ typedef struct {
     int buffer_count;
     float *buffers[OPTIMIZER_BUFFER_LIMIT]; /* flat, in the network's back end */
     int64_t updates;                        /* so far; a skipped step is not one */
+    float *scratch;                         /* Muon's, in the back end too */
 } optimizer;
 
+/* What optimizer_open would allocate. */
+int64_t optimizer_bytes(const architecture *arch, optimizer_kind kind);
 int optimizer_buffer_count(optimizer_kind kind);
 /* What a checkpoint puts before a parameter's name: "optimizer.m.". */
 const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer);

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-static const char *const optimizer_names[] = {"adamw", "sgd", NULL};
+static const char *const optimizer_names[] = {"adamw", "sgd", "muon", NULL};
 static const char *const schedule_names[] = {"cosine", "rsqrt", "linear", "constant", NULL};
 static const char *const loss_names[] = {"softmax", "sigmoid", NULL};
 
@@ -19,7 +19,7 @@ const field recipe_fields[] = {
     {"micro-batch", FIELD_INT, AT(micro_batch), 1, 1 << 24, NULL, "Images run at a time; their gradients add up"},
     {"optimizer", FIELD_CHOICE, AT(optimizer), 0, 0, optimizer_names, "The update rule"},
     {"lr", FIELD_REAL, AT(lr), 0, FLT_MAX, NULL, "Peak learning rate"},
-    {"momentum", FIELD_REAL, AT(momentum), 0, 0.999999, NULL, "SGD's momentum"},
+    {"momentum", FIELD_REAL, AT(momentum), 0, 0.999999, NULL, "Momentum of SGD and Muon"},
     {"beta1", FIELD_REAL, AT(beta1), 0, 0.999999, NULL, "AdamW's decay of the mean gradient"},
     {"beta2", FIELD_REAL, AT(beta2), 0, 0.999999, NULL, "AdamW's decay of the mean squared gradient"},
     {"adam-eps", FIELD_REAL, AT(adam_eps), 1e-30, 1e6, NULL, "AdamW's epsilon"},
@@ -32,6 +32,8 @@ const field recipe_fields[] = {
      "Multiply decay by the schedule alone, and not by the rate"},
     {"layer-decay", FIELD_REAL, AT(layer_decay), 0, 1, NULL, "Each layer's rate as a share of the next one's"},
     {"clip-grad", FIELD_REAL, AT(clip_grad), 0, FLT_MAX, NULL, "Largest gradient norm; 0 is off"},
+    {"qk-clip", FIELD_REAL, AT(qk_clip), 0, FLT_MAX, NULL,
+     "Shrink a head's query and key weights when its logits pass this; 0 is off"},
     {"loss", FIELD_CHOICE, AT(loss), 0, 0, loss_names, "The kind of cross-entropy"},
     {"smoothing", FIELD_REAL, AT(smoothing), 0, 0.999, NULL, "Share of each label that is spread over all classes"},
     {"drop-path", FIELD_REAL, AT(drop_path), 0, 0.999, NULL, "Chance that an image skips the last block"},
@@ -51,7 +53,7 @@ recipe recipe_default(void)
         .micro_batch = AUTOMATIC,
         .optimizer = OPTIMIZER_ADAMW,
         .lr = AUTOMATIC,
-        .momentum = 0.9,
+        .momentum = AUTOMATIC,
         .beta1 = 0.9,
         .beta2 = 0.95,
         .adam_eps = 1e-8,
@@ -76,6 +78,8 @@ void recipe_resolve(recipe *r, int64_t steps_per_epoch)
         r->warmup = r->steps / 10;
     if (r->lr == AUTOMATIC)
         r->lr = r->optimizer == OPTIMIZER_SGD ? 0.05 : 0.001;
+    if (r->momentum == AUTOMATIC)
+        r->momentum = r->optimizer == OPTIMIZER_MUON ? 0.95 : 0.9;
     if (r->weight_decay == AUTOMATIC)
         r->weight_decay = r->independent_decay || r->optimizer == OPTIMIZER_SGD ? 0.0001 : 0.05;
     if (r->head_weight_decay == AUTOMATIC)

@@ -6,7 +6,7 @@
 #include "data/augment.h"
 #include "model/loss.h"
 
-typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } optimizer_kind;
+typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD, OPTIMIZER_MUON } optimizer_kind;
 typedef enum { SCHEDULE_COSINE, SCHEDULE_RSQRT, SCHEDULE_LINEAR, SCHEDULE_CONSTANT } schedule_shape;
 
 /* Stands for a value that follows from the others, until the recipe is resolved. */
@@ -19,8 +19,9 @@ typedef struct {
     int64_t micro_batch; /* or AUTOMATIC: see trainer_fit */
 
     optimizer_kind optimizer;
-    double lr; /* at the schedule's peak; or AUTOMATIC */
-    double momentum, beta1, beta2, adam_eps;
+    double lr;       /* at the schedule's peak; or AUTOMATIC */
+    double momentum; /* or AUTOMATIC */
+    double beta1, beta2, adam_eps;
     schedule_shape schedule;
     int64_t warmup; /* or AUTOMATIC */
     int64_t cooldown;
@@ -29,7 +30,7 @@ typedef struct {
     double head_weight_decay; /* or AUTOMATIC, for the body's */
     bool independent_decay;
     double layer_decay;
-    double clip_grad;
+    double clip_grad, qk_clip; /* 0 is off */
 
     loss_kind loss;
     double smoothing, drop_path;

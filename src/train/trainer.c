@@ -8,12 +8,13 @@
 #include "base/observer.h"
 #include "model/budget.h"
 #include "model/drop_path.h"
+#include "train/qk_clip.h"
 
 /* ---- Memory ---- */
 
 int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t images, int threads)
 {
-    int64_t flat = size_mul(params_bytes(arch), 2 + optimizer_buffer_count(kind));
+    int64_t flat = size_add(size_mul(params_bytes(arch), 2), optimizer_bytes(arch, kind));
     int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
     int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
     int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
@@ -128,7 +129,7 @@ static double accumulate(trainer *t, const micro_batch *piece, int64_t batch)
 static void add_squares(trainer *t, const param *p)
 {
     const network *net = t->net;
-    bool block_matrix = p->rank == 2 && p->layer >= 1 && p->layer <= net->arch.depth;
+    bool block_matrix = p->rank == 2 && param_in_block(p, &net->arch);
     if (!block_matrix || p->segments[0].axis != SHARD_ROWS) {
         t->layer_grad_norm[p->layer] += op_sum_squares(net->be, param_view(p, net->grads));
         return;
@@ -210,5 +211,7 @@ bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_obs
     }
     bool clipped = r->clip_grad > 0 && report->grad_norm > r->clip_grad;
     optimizer_update(&t->optimizer, r, t->net, schedule, clipped ? r->clip_grad / report->grad_norm : 1);
+    if (r->qk_clip > 0)
+        qk_clip(t->net, t->monitor, r->qk_clip);
     return true;
 }

@@ -1,0 +1,32 @@
+#include "train/qk_clip.h"
+
+#include <math.h>
+
+static void shrink(backend *be, tensor t, head_record seen, double limit)
+{
+    if (seen.signed_logit_max > limit)
+        op_scale(be, (float)sqrt(limit / seen.signed_logit_max), t, t);
+}
+
+static void clip_segment(network *net, const param *p, const segment *s, const attention_monitor *step, double limit)
+{
+    tensor t = segment_view(p, s, net->weights);
+    int64_t block = p->layer - 1, size = arch_head_size(&net->arch);
+    bool shared_by_heads = s->axis == SHARD_NONE;
+    if (shared_by_heads) {
+        shrink(net->be, t, monitor_layer(step, block), limit);
+    } else if (!net->arch.qk_norm) {
+        for (int64_t head = 0; head < net->arch.heads; head++) {
+            tensor own = s->axis == SHARD_ROWS ? tensor_rows(t, head * size, size) : tensor_cols(t, head * size, size);
+            shrink(net->be, own, monitor_head(step, block, head), limit);
+        }
+    }
+}
+
+void qk_clip(network *net, const attention_monitor *step, double limit)
+{
+    for (const param *p = net->params.items; p < net->params.items + net->params.count; p++)
+        for (const segment *s = p->segments; s < p->segments + p->segment_count; s++)
+            if (param_in_block(p, &net->arch) && (s->role == ROLE_QUERY || s->role == ROLE_KEY))
+                clip_segment(net, p, s, step, limit);
+}
