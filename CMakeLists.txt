@@ -30,6 +30,9 @@ endforeach()
 add_executable(idx_to_png tools/idx_to_png.c)
 target_link_libraries(idx_to_png PRIVATE layer_format PkgConfig::images)
 
+add_executable(monitor_cost bench/monitor_cost.c)
+target_link_libraries(monitor_cost PRIVATE layer_train)
+
 if(VIT22_TESTS)
   enable_testing()
   add_subdirectory(tests)

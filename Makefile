@@ -3,6 +3,7 @@
 # make test      the C tests; ARGS goes to ctest, as in ARGS="-R model"
 # make parity    compare with PyTorch, timm and Pillow; ARGS goes to pytest
 # make bench     race PyTorch; ARGS goes to bench/compare.py
+# make experiment NAME=growth    repeat one of docs/experiments.md
 # make lint, make format, make clean
 
 BUILD = build
@@ -12,7 +13,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B "$(BUILD)" --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build "$(BUILD)"
 
-.PHONY: all demo test parity bench lint format clean configure-tests
+.PHONY: all demo test parity bench experiment lint format clean configure-tests
 .NOTPARALLEL:
 
 all:
@@ -34,13 +35,20 @@ configure-tests:
 test: configure-tests
 	$(compile)
 	cd "$(BUILD)" && OMP_WAIT_POLICY=passive ctest -j2 --output-on-failure --no-tests=error $(ARGS)
+	@! grep -h '^\[  SKIPPED \] [a-z]' "$(BUILD)/Testing/Temporary/LastTest.log" | sort -u | grep . || echo "Those cases were skipped."
 
 parity: configure-tests
 	$(compile)
 	OMP_WAIT_POLICY=passive VIT22_BUILD="$$(cd "$(BUILD)" && pwd)" scripts/python.sh -m pytest tests/parity $(ARGS)
 
 bench: all
+	$(compile) --target monitor_cost
+	"$(BUILD)/monitor_cost"
 	scripts/python.sh bench/compare.py --program "$(BUILD)/vit22" $(ARGS)
+
+experiment: all
+	@scripts/packages.sh demo
+	VIT22_BUILD="$(BUILD)" scripts/python.sh experiments/$(or $(NAME),$(error set NAME, as in NAME=growth)).py
 
 lint: configure-tests
 	@scripts/lint.sh check "$(BUILD)"

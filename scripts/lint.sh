@@ -4,7 +4,7 @@
 set -euo pipefail
 
 sources() {
-    find cli cmake examples include src tests tools -name "$1" -print0
+    find bench cli cmake examples include src tests tools -name "$1" -print0
 }
 
 c_format() {

@@ -70,7 +70,7 @@ ALWAYS_INLINE void exponentiate(int n, float *scores, int64_t stride, vec top, v
     }
 }
 
-static void softmax(const score_block *block, logit_summary *summary)
+ALWAYS_INLINE void softmax_columns(const score_block *block, logit_summary *summary)
 {
     const int64_t keys = block->scores.rows, stride = block->scores.stride;
     const vec scale = vec_set(block->scale), to_logit = block->cap > 0 ? vec_set(block->cap) : scale;
@@ -97,6 +97,15 @@ static void softmax(const score_block *block, logit_summary *summary)
             summarise(summary, size_min(LANES, block->scores.cols - col), vec_mul(max, scale), vec_mul(min, scale),
                       sums.total, vec_mul(sums.weighted, share));
     }
+}
+
+/* Compiled twice, so that the smallest logit and the entropy cost nothing when nobody wants them. */
+static void softmax(const score_block *block, logit_summary *summary)
+{
+    if (summary)
+        softmax_columns(block, summary);
+    else
+        softmax_columns(block, NULL);
 }
 
 /* d_score = scale · cap_slope · p · (dp - Σ p · dp). */
