@@ -11,9 +11,12 @@ static const field job_fields[] = {
     {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
     {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Stop at a damaged file instead of skipping it"},
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
-    {"force", FIELD_SWITCH, AT(force), 0, 0, NULL, "Replace a run that is in the output folder"},
-    {"resume", FIELD_SWITCH, AT(resume), 0, 0, NULL, "Continue the run in the output folder from its last checkpoint"},
-    {"from", FIELD_TEXT, AT(from), 0, 0, NULL, "Start a new run at a checkpoint's weights, optimiser state and step"},
+    {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
+    {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
+    {"force", FIELD_SWITCH, AT(force), 0, 0, NULL, "Replace the work that is in the output folder"},
+    {"resume", FIELD_SWITCH, AT(resume), 0, 0, NULL, "Continue the work in the output folder from its last checkpoint"},
+    {"from", FIELD_TEXT, AT(from), 0, 0, NULL,
+     "Replay a run from before its first warning, or start at a checkpoint's state"},
     {"log-every", FIELD_INT, AT(log_every), 1, 1e12, NULL, "Steps between lines of metrics.jsonl"},
     {"eval-every", FIELD_INT, AT(eval_every), 0, 1e12, NULL, "Steps between held-out scores; 0 scores only at the end"},
     {"checkpoint-every", FIELD_TEXT, AT(checkpoint_every), 0, 0, NULL,
@@ -27,7 +30,7 @@ static const field job_fields[] = {
 
 enum {
     IN_DESIGNS = IN_TRAIN | IN_INFO | IN_BENCH, /* the commands that take an architecture */
-    IN_READERS = IN_TRAIN | IN_EVAL | IN_PREDICT,
+    IN_READERS = IN_TRAIN | IN_EVAL | IN_PREDICT | IN_DIAGNOSE,
     IN_ALL = IN_DESIGNS | IN_READERS
 };
 
@@ -65,7 +68,7 @@ static const row rows[] = {
 
     {"Optimiser", "optimizer", NULL, "adamw", IN_DESIGNS},
     {"Optimiser", "lr", "RATE", "0.001, or 0.05 for sgd", IN_TRAIN},
-    {"Optimiser", "momentum", "X", "0.9", IN_TRAIN},
+    {"Optimiser", "momentum", "X", "0.9, or 0.95 for muon", IN_TRAIN},
     {"Optimiser", "beta1", "X", "0.9", IN_TRAIN},
     {"Optimiser", "beta2", "X", "0.95", IN_TRAIN},
     {"Optimiser", "adam-eps", "X", "1e-8", IN_TRAIN},
@@ -77,6 +80,7 @@ static const row rows[] = {
     {"Optimiser", "independent-decay", NULL, "off", IN_TRAIN},
     {"Optimiser", "layer-decay", "X", "1", IN_TRAIN},
     {"Optimiser", "clip-grad", "NORM", "1", IN_TRAIN},
+    {"Optimiser", "qk-clip", "TAU", "0", IN_TRAIN},
 
     {"Loss and noise", "loss", NULL, "softmax", IN_TRAIN},
     {"Loss and noise", "smoothing", "X", "0", IN_TRAIN},
@@ -84,8 +88,9 @@ static const row rows[] = {
     {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
     {"Loss and noise", "seed", "N", "0", IN_TRAIN},
 
-    {"Data", "val-fraction", "X", "0", IN_TRAIN},
-    {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL},
+    {"Data", "val-fraction", "X", "0; in a sweep, 0.1 if there is no validation split", IN_TRAIN},
+    {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN},
+    {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL | IN_DIAGNOSE},
     {"Data", "strict", NULL, NULL, IN_READERS},
 
     {"Run folder", "log-every", "STEPS", "10", IN_TRAIN},
@@ -93,12 +98,14 @@ static const row rows[] = {
     {"Run folder", "checkpoint-every", "WHEN", "10m", IN_TRAIN},
     {"Run folder", "keep-checkpoints", "N", "2", IN_TRAIN},
     {"Run folder", "resume", NULL, NULL, IN_TRAIN},
-    {"Run folder", "from", "CHECKPOINT", NULL, IN_TRAIN},
+    {"Run folder", "from", "RUN|CHECKPOINT", NULL, IN_TRAIN},
     {"Run folder", "force", NULL, NULL, IN_TRAIN},
 
     {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
     {"General", "threads", "N", "all that the process may use", IN_ALL},
     {"General", "max-memory", "SIZE", "what the machine has", IN_ALL},
+
+    {"Sweep", "seeds", "N", "1", IN_SWEEP},
 };
 
 _Static_assert(COUNT_OF(rows) <= OPTION_LIMIT, "options.sources needs room for every option");
@@ -128,7 +135,7 @@ option_info option_at(int index)
         .value_name = r->value_name,
         .default_text = r->default_text,
         .group = r->group,
-        .uses = r->uses,
+        .uses = r->uses & IN_TRAIN ? r->uses | IN_SWEEP : r->uses,
         .bare = f->type == FIELD_SWITCH && !r->default_text,
         .record = parts[part].record,
     };

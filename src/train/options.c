@@ -12,7 +12,12 @@ void options_init(options *o)
 {
     *o = (options){
         .recipe = recipe_default(),
-        .job = {.arch = "micro", .log_every = 10, .checkpoint_every = "10m", .keep_checkpoints = 2},
+        .job = {.arch = "micro",
+                .val_seed = AUTOMATIC,
+                .seeds = 1,
+                .log_every = 10,
+                .checkpoint_every = "10m",
+                .keep_checkpoints = 2},
     };
 }
 
@@ -199,6 +204,20 @@ const char *options_get(const options *o, const char *name, short_text *space, v
     return has_value(o, index) ? field_get(info.field, record_of(o, info), space) : "";
 }
 
+bool options_check_unchanged(const options *o, const options *earlier, const char *name, const char *work,
+                             vit22_error *err)
+{
+    short_text space, earlier_space;
+    const char *now = options_get(o, name, &space, err), *before = options_get(earlier, name, &earlier_space, err);
+    if (!now || !before)
+        return false;
+    if (strcmp(now, before) == 0)
+        return true;
+    if (before[0] == '\0')
+        return FAIL(err, VIT22_ERROR_CONFLICT, "the %s was started without --%s, which is now %s", work, name, now);
+    return FAIL(err, VIT22_ERROR_CONFLICT, "the %s was started with --%s %s, not %s", work, name, before, now);
+}
+
 static bool describes_run(const options *o, int index)
 {
     static const char *const left_out[] = {"epochs", "resume", "force", "config"};
@@ -256,6 +275,11 @@ bool options_adjust_architecture(const options *o, architecture *arch, vit22_err
 int options_threads(const options *o)
 {
     return o->job.threads ? (int)o->job.threads : machine_threads();
+}
+
+uint64_t options_val_seed(const options *o)
+{
+    return (uint64_t)(o->job.val_seed == AUTOMATIC ? o->recipe.seed : o->job.val_seed);
 }
 
 interval options_checkpoint_interval(const options *o)

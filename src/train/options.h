@@ -7,13 +7,23 @@
 #include "train/recipe.h"
 
 /* Bits, to say which commands take an option. */
-typedef enum { IN_TRAIN = 1, IN_EVAL = 2, IN_PREDICT = 4, IN_INFO = 8, IN_BENCH = 16 } option_use;
+typedef enum {
+    IN_TRAIN = 1,
+    IN_EVAL = 2,
+    IN_PREDICT = 4,
+    IN_INFO = 8,
+    IN_BENCH = 16,
+    IN_SWEEP = 32, /* which also takes all that train does */
+    IN_DIAGNOSE = 64
+} option_use;
 
 /* What to work on, and how to use the machine. Texts are empty, and numbers 0, where they are left to the command. */
 typedef struct {
     char arch[FIELD_TEXT_SIZE], model[FIELD_TEXT_SIZE];
     char split[FIELD_TEXT_SIZE];
     bool strict, infer;
+    int64_t val_seed; /* or AUTOMATIC: see options_val_seed */
+    int64_t seeds;
 
     bool force, resume;
     char from[FIELD_TEXT_SIZE];
@@ -67,6 +77,10 @@ const char *options_get(const options *o, const char *name, short_text *space, v
 /* Whether it was set, directly or by a file. */
 bool options_given(const options *o, const char *name);
 
+/* Fails with VIT22_ERROR_CONFLICT if its value is not the one that `work`, such as "run", was started with. */
+bool options_check_unchanged(const options *o, const options *earlier, const char *name, const char *work,
+                             vit22_error *err);
+
 /* Each starts from the defaults, and sets every key of a JSON object. */
 bool options_from_json(json_t *object, options *o, vit22_error *err);
 bool options_read(const char *path, options *o, vit22_error *err);
@@ -86,6 +100,8 @@ bool options_architecture(const options *o, shape_hints hints, architecture *arc
 bool options_adjust_architecture(const options *o, architecture *arch, vit22_error *err);
 
 int options_threads(const options *o);
+/* What decides the images that "val-fraction" holds out. */
+uint64_t options_val_seed(const options *o);
 
 /* One of the two is set, or neither for "only at the end". */
 typedef struct {
