@@ -9,10 +9,12 @@ enum { PALETTE_SIZE = COUNT_OF(palette) };
 unsigned ramp_colour(double place)
 {
     static const unsigned stops[] = {0x440154, 0x414487, 0x2a788e, 0x22a884, 0x7ad151}; /* viridis, short of yellow */
-    double last = COUNT_OF(stops) - 1, stop = fmin(floor(place * last), last - 1), share = place * last - stop;
+    enum { LAST = COUNT_OF(stops) - 1 };
+    int stop = (int)fmin(place * LAST, LAST - 1);
+    double share = place * LAST - stop;
     unsigned colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
-        double from = stops[(int)stop] >> shift & 0xff, to = stops[(int)stop + 1] >> shift & 0xff;
+        double from = stops[stop] >> shift & 0xff, to = stops[stop + 1] >> shift & 0xff;
         colour |= (unsigned)lround(from + share * (to - from)) << shift;
     }
     return colour;

@@ -1,6 +1,8 @@
 /* All that stands around a plot's series: its axes, marks and legend. */
 #include "report/plot.h"
 
+#include <math.h>
+
 #include "report/html.h"
 #include "report/trace.h"
 
@@ -9,10 +11,11 @@ enum {
     HEIGHT = 286,
     CENTRE_X = (FRAME_LEFT + FRAME_RIGHT) / 2,
     CENTRE_Y = (FRAME_TOP + FRAME_BOTTOM) / 2,
+    MOST_DIVIDED_DECADES = 8,
     MOST_RAMP_ENTRIES = 8 /* a longer ramp stands in the legend as one bar */
 };
 
-#define MARK_COLOUR "#b3261e"
+#define MARK_COLOUR "#24292f"
 
 /* Says whether any series has a point to show. */
 static bool fit_frame(frame *f, const plot *p)
@@ -43,6 +46,24 @@ static const char *tick_label(const scale *s, int index)
     return s->axis->names ? s->axis->names[(int)s->ticks[index].value] : s->ticks[index].label.text;
 }
 
+/* At 1 to 9 times each power of ten, where there is room: the sign of a log axis. */
+static void draw_minor_ticks(text_buffer *page, const frame *f, const scale *s)
+{
+    if (!s->axis->log || s->tick_count == 0 || s->high - s->low > MOST_DIVIDED_DECADES)
+        return;
+    for (int exponent = (int)floor(s->low); exponent < s->high; exponent++) {
+        for (int digit = 1; digit <= 9; digit++) {
+            double value = digit * pow(10, exponent), place = scale_place(s, value);
+            if (place <= 0 || place >= 1)
+                continue;
+            if (s == &f->x)
+                buffer_format(page, "M%.1f %dv3", frame_x(f, value), FRAME_BOTTOM);
+            else
+                buffer_format(page, "M%d %.1fh-3", FRAME_LEFT, frame_y(f, value));
+        }
+    }
+}
+
 static void draw_grid(text_buffer *page, const frame *f)
 {
     buffer_format(page, "<path fill=\"none\" stroke=\"#e8ebef\" d=\"");
@@ -50,8 +71,11 @@ static void draw_grid(text_buffer *page, const frame *f)
         buffer_format(page, "M%.1f %dV%d", frame_x(f, f->x.ticks[i].value), FRAME_TOP, FRAME_BOTTOM + 4);
     for (int i = 0; i < f->y.tick_count; i++)
         buffer_format(page, "M%d %.1fH%d", FRAME_LEFT - 4, frame_y(f, f->y.ticks[i].value), FRAME_RIGHT);
-    buffer_format(page, "\"/><path fill=\"none\" stroke=\"#8c959f\" d=\"M%d %dV%dH%d\"/>\n", FRAME_LEFT, FRAME_TOP,
+    buffer_format(page, "\"/><path fill=\"none\" stroke=\"#8c959f\" d=\"M%d %dV%dH%d", FRAME_LEFT, FRAME_TOP,
                   FRAME_BOTTOM, FRAME_RIGHT);
+    draw_minor_ticks(page, f, &f->x);
+    draw_minor_ticks(page, f, &f->y);
+    buffer_format(page, "\"/>\n");
 }
 
 static void draw_labels(text_buffer *page, const frame *f)
@@ -94,14 +118,14 @@ static void draw_marks(text_buffer *page, const frame *f, const plot *p)
         if (scale_can_show(&f->y, p->thresholds[i].at)) {
             double y = frame_y(f, p->thresholds[i].at);
             draw_mark_line(page, FRAME_LEFT, y, 'H', FRAME_RIGHT);
-            draw_mark_label(page, FRAME_RIGHT, y - 4, true, p->thresholds[i].label);
+            draw_mark_label(page, FRAME_LEFT, y - 4, false, p->thresholds[i].label);
         }
     }
     for (int64_t i = 0; i < p->event_count; i++) {
         if (scale_can_show(&f->x, p->events[i].at)) {
             double x = frame_x(f, p->events[i].at);
             draw_mark_line(page, x, FRAME_TOP, 'V', FRAME_BOTTOM);
-            draw_mark_label(page, x, FRAME_TOP + 9 + 13 * (double)i, x > CENTRE_X, p->events[i].label);
+            draw_mark_label(page, x, FRAME_TOP - 1 + 13 * (double)i, x > CENTRE_X, p->events[i].label);
         }
     }
     buffer_format(page, "</g>\n");

@@ -47,7 +47,8 @@ static short_text scientific(double value)
     int exponent = (int)floor(log10(fabs(value)) + 1e-9);
     short_text label = text_of_rounded(value / pow(10, exponent), 7);
     size_t length = strlen(label.text);
-    snprintf(label.text + length, sizeof label.text - length, "e%d", exponent);
+    if (exponent != 0)
+        snprintf(label.text + length, sizeof label.text - length, "e%d", exponent);
     return label;
 }
 
@@ -66,7 +67,7 @@ static short_text label_of(const plot_axis *axis, double value, double least, do
         return (short_text){"0"};
     if (axis->whole && !axis->log && most >= 1e4 && most < 1e9)
         return most >= 2e6 ? with_suffix(value / 1e6, 'M') : with_suffix(value / 1e3, 'k');
-    return most >= 1e5 || least < 0.99e-3 ? scientific(value) : text_of_rounded(value, 7);
+    return most >= 1e5 || least < (axis->log ? 0.99e-3 : 0.99e-2) ? scientific(value) : text_of_rounded(value, 7);
 }
 
 static void label_ticks(scale *s)

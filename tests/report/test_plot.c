@@ -54,6 +54,13 @@ TEST(points_fall_where_their_values_say)
     assert_string_equal(path_of(drawn_alone(series, false), "line"), want);
 }
 
+TEST(a_log_axis_has_a_small_tick_at_each_digit)
+{
+    plot_series series = {.count = 2, .x = counting, .y = (double[]){1, 100}};
+    assert_int_equal(count_matches(drawn_alone(series, true), "h-3"), 21); /* 0.8, 0.9, 1... 9, 10... 90, 100 */
+    assert_int_equal(count_matches(drawn_alone(series, false), "h-3"), 0);
+}
+
 TEST(what_cannot_be_shown_leaves_a_gap)
 {
     const double holes[] = {NAN, INFINITY, 0, -1};
@@ -193,6 +200,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(points_fall_where_their_values_say),
+        cmocka_unit_test(a_log_axis_has_a_small_tick_at_each_digit),
         cmocka_unit_test(what_cannot_be_shown_leaves_a_gap),
         cmocka_unit_test(one_point_no_points_and_a_constant_are_drawn),
         cmocka_unit_test(spread_is_bars_on_a_short_series_and_a_band_on_a_long_one),

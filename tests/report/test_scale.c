@@ -32,6 +32,7 @@ TEST(linear_ticks_are_round_numbers)
     assert_ticks(&linear, 0.43, 2.31, "0.5 1 1.5 2");
     assert_ticks(&linear, -0.3, 0.3, "-0.3 -0.2 -0.1 0 0.1 0.2 0.3");
     assert_ticks(&linear, 0, 3e-5, "0 5e-6 1e-5 1.5e-5 2e-5 2.5e-5 3e-5");
+    assert_ticks(&linear, 0, 1e-3, "0 2e-4 4e-4 6e-4 8e-4 1e-3");
     assert_ticks(&linear, 91.02, 91.13, "91.02 91.04 91.06 91.08 91.1 91.12");
 }
 
@@ -48,8 +49,8 @@ TEST(log_ticks_suit_the_number_of_decades)
     assert_ticks(&logarithmic, 20, 65, "20 30 40 50 60");
     assert_ticks(&logarithmic, 1, 60, "1 2 5 10 20 50");
     assert_ticks(&logarithmic, 1e-3, 0.3, "0.001 0.003 0.01 0.03 0.1 0.3");
-    assert_ticks(&logarithmic, 0.5, 2e5, "1e0 1e1 1e2 1e3 1e4 1e5");
-    assert_ticks(&logarithmic, 1e-20, 10, "1e-20 1e-15 1e-10 1e-5 1e0");
+    assert_ticks(&logarithmic, 0.5, 2e5, "1 1e1 1e2 1e3 1e4 1e5");
+    assert_ticks(&logarithmic, 1e-20, 10, "1e-20 1e-15 1e-10 1e-5 1");
 }
 
 TEST(values_fall_in_proportion)
