@@ -13,8 +13,9 @@ typedef struct {
     const dataset *data;
     split_kind split;
     const vit22_observer *observer;
-    int64_t *model_class;    /* for each of the data's classes: the model's, or -1 */
-    int64_t *unknown_images; /* for each of them: its images in the split, if the model lacks it */
+    attention_monitor *monitor; /* if there is one, it sees each batch and the tally does not */
+    int64_t *model_class;       /* for each of the data's classes: the model's, or -1 */
+    int64_t *unknown_images;    /* for each of them: its images in the split, if the model lacks it */
     loader *loader;
     float *inputs, *logits;
     data_target *targets;
@@ -101,11 +102,15 @@ static bool match_classes(scoring *s, evaluation *result, vit22_error *err)
     return result->unknown_images == 0 || report_unknown(s, result, err);
 }
 
-static bool score_batch(scoring *s, int64_t first, int64_t count, vit22_error *err)
+static bool run_batch(scoring *s, int64_t first, int64_t count, vit22_error *err)
 {
     if (!loader_fill_in_order(s->loader, first, count, s->inputs, s->targets, err))
         return false;
     pass_forward(s->with->pass, s->inputs, count, NULL, s->logits);
+    if (s->monitor) {
+        pass_monitor(s->with->pass, s->monitor);
+        return true;
+    }
     for (int64_t i = 0; i < count; i++) {
         int64_t label = s->model_class[s->targets[i].label];
         if (label >= 0)
@@ -114,16 +119,23 @@ static bool score_batch(scoring *s, int64_t first, int64_t count, vit22_error *e
     return true;
 }
 
-static bool score_split(scoring *s, scores *result, vit22_error *err)
+static bool run_split(scoring *s, vit22_error *err)
 {
     int64_t total = s->data->splits[s->split].count;
     for (int64_t done = 0; done < total;) {
         int64_t count = size_min(s->with->batch, total - done);
-        if (!observe_may_continue(s->observer, err) || !score_batch(s, done, count, err))
+        if (!observe_may_continue(s->observer, err) || !run_batch(s, done, count, err))
             return false;
         done += count;
         observe_count(s->observer, "evaluating", done, total);
     }
+    return true;
+}
+
+static bool score_split(scoring *s, scores *result, vit22_error *err)
+{
+    if (!run_split(s, err))
+        return false;
     *result = tally_scores(s->tally);
     if (result->non_finite > 0)
         observe_warning(s->observer,
@@ -138,6 +150,15 @@ bool evaluate(const evaluator *with, const dataset *data, split_kind split, cons
     scoring s = {with, data, split, observer};
     *result = (evaluation){0};
     bool ok = scoring_open(&s, err) && match_classes(&s, result, err) && score_split(&s, &result->scores, err);
+    scoring_close(&s);
+    return ok;
+}
+
+bool evaluate_attention(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
+                        attention_monitor *monitor, vit22_error *err)
+{
+    scoring s = {with, data, split, observer, monitor};
+    bool ok = scoring_open(&s, err) && run_split(&s, err);
     scoring_close(&s);
     return ok;
 }

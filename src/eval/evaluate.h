@@ -29,5 +29,9 @@ int64_t evaluate_bytes(const architecture *arch, int64_t batch);
  * warned of unknown classes and of logits that are not finite. */
 bool evaluate(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
               evaluation *result, vit22_error *err);
+/* Adds what attention does on the split to `monitor`, with a pass that is not for plain inference. Labels are not used,
+ * so the classes need not be the model's. */
+bool evaluate_attention(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
+                        attention_monitor *monitor, vit22_error *err);
 
 #endif

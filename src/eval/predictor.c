@@ -25,10 +25,22 @@ int64_t predictor_bytes(const architecture *arch, int threads, int64_t batch)
                     size_add(inputs, evaluate_bytes(arch, batch)));
 }
 
+typedef struct {
+    const evaluator *runs;
+    purpose use;
+} predictor_job;
+
+static purpose purpose_of(predictor_options options)
+{
+    return options.monitored ? FOR_DIAGNOSIS : FOR_INFERENCE;
+}
+
 static int64_t job_bytes(const void *context, int64_t batch)
 {
-    const evaluator *runs = context;
-    return size_add(model_bytes(&runs->card->arch), predictor_bytes(&runs->card->arch, runs->threads, batch));
+    const predictor_job *job = context;
+    const architecture *arch = &job->runs->card->arch;
+    int64_t statistics = pass_bytes(arch, job->use, batch) - pass_bytes(arch, FOR_INFERENCE, batch);
+    return size_add(size_add(model_bytes(arch), statistics), predictor_bytes(arch, job->runs->threads, batch));
 }
 
 /* Settles the threads and the batch. A batch that was asked for is never lowered. */
@@ -37,7 +49,8 @@ static bool plan(evaluator *runs, predictor_options options, vit22_error *err)
     if (options.threads < 0 || options.batch < 0 || options.max_memory < 0)
         return FAIL(err, VIT22_ERROR_USAGE, "the threads, batch and memory limit must not be negative");
     runs->threads = options.threads ? options.threads : machine_threads();
-    memory_job job = {"running this model", "--batch", options.batch, job_bytes, runs};
+    predictor_job context = {runs, purpose_of(options)};
+    memory_job job = {"running this model", "--batch", options.batch, job_bytes, &context};
     if (options.batch == 0) {
         job.images = size_max(DEFAULT_BATCH_TOKENS / arch_tokens(&runs->card->arch), runs->threads);
         job.images = size_max(budget_largest_fit(&job, options.max_memory), 1);
@@ -56,7 +69,7 @@ predictor *predictor_new(const model *m, predictor_options options, vit22_error 
         return NULL;
     p->runs = runs;
     bool ok = (p->be = model_open_backend(m, runs.threads, err)) &&
-              (p->runs.pass = pass_new(p->be, m->net, FOR_INFERENCE, runs.batch, err)) &&
+              (p->runs.pass = pass_new(p->be, m->net, purpose_of(options), runs.batch, err)) &&
               (p->inputs = mem_alloc((size_t)runs.batch, (size_t)arch_pixels(&m->card.arch) * sizeof(float), err));
     if (!ok) {
         predictor_free(p);
@@ -160,4 +173,10 @@ bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, con
                         evaluation *result, vit22_error *err)
 {
     return evaluate(&p->runs, data, split, observer, result, err);
+}
+
+bool predictor_monitor(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
+                       attention_monitor *monitor, vit22_error *err)
+{
+    return evaluate_attention(&p->runs, data, split, observer, monitor, err);
 }

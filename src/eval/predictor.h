@@ -12,6 +12,7 @@ typedef struct {
     int threads;        /* by default, what the machine allows */
     int64_t batch;      /* images at a time; by default, a number that suits the model and fits */
     int64_t max_memory; /* for the model and this handle together; by default, the machine's */
+    bool monitored;     /* for predictor_monitor */
 } predictor_options;
 
 typedef struct predictor predictor;
@@ -35,5 +36,8 @@ bool predictor_run_pixels(predictor *p, const pixel_buffer *images, int64_t coun
 /* As `evaluate`. */
 bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
                         evaluation *result, vit22_error *err);
+/* As `evaluate_attention`, for a handle that is `monitored`. */
+bool predictor_monitor(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
+                       attention_monitor *monitor, vit22_error *err);
 
 #endif

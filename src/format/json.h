@@ -15,6 +15,9 @@ json_t *json_parse(const char *text, size_t length, vit22_error *err);
 /* Reads as text_file_read does, and names the path in errors. */
 json_t *json_read(const char *path, int64_t limit, vit22_error *err);
 
+/* NaN for anything but a number, NULL included. */
+double json_to_real(const json_t *value);
+
 /* ---- Building ---- */
 
 /* Null when the number is not finite. */

@@ -11,6 +11,11 @@ json_t *json_of_real(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+double json_to_real(const json_t *value)
+{
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
 /* The bytes of the UTF-8 character at `s`, or 0 if there is no valid one. */
 static size_t character_length(const uint8_t *s)
 {

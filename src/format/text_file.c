@@ -5,24 +5,21 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } encoding;
-
 /* UTF-16 with no mark is known by its first character, if that is a Latin one. */
-static encoding encoding_of(const file_content *content)
+text_encoding text_encoding_of(const uint8_t *bytes, size_t size)
 {
-    const uint8_t *b = content->bytes;
-    if (content->size < 2)
-        return UTF8;
-    if ((b[0] == 0xFF && b[1] == 0xFE) || (b[0] != 0 && b[1] == 0))
-        return UTF16_LITTLE;
-    if ((b[0] == 0xFE && b[1] == 0xFF) || (b[0] == 0 && b[1] != 0))
-        return UTF16_BIG;
-    return UTF8;
+    if (size < 2)
+        return TEXT_UTF8;
+    if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] != 0 && bytes[1] == 0))
+        return TEXT_UTF16_LITTLE;
+    if ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (bytes[0] == 0 && bytes[1] != 0))
+        return TEXT_UTF16_BIG;
+    return TEXT_UTF8;
 }
 
-static uint32_t unit_at(const uint8_t *bytes, encoding from)
+uint32_t text_utf16_unit(const uint8_t *bytes, text_encoding from)
 {
-    return (uint32_t)(from == UTF16_LITTLE ? bytes[0] | bytes[1] << 8 : bytes[0] << 8 | bytes[1]);
+    return (uint32_t)(from == TEXT_UTF16_LITTLE ? bytes[0] | bytes[1] << 8 : bytes[0] << 8 | bytes[1]);
 }
 
 static size_t put_utf8(uint32_t code, uint8_t *out)
@@ -36,13 +33,13 @@ static size_t put_utf8(uint32_t code, uint8_t *out)
 }
 
 /* False if the text ends within a character or holds half of a surrogate pair. */
-static bool convert_utf16(const file_content *in, encoding from, file_content *out)
+static bool convert_utf16(const file_content *in, text_encoding from, file_content *out)
 {
     for (size_t i = 0; i + 2 <= in->size; i += 2) {
-        uint32_t code = unit_at(in->bytes + i, from);
+        uint32_t code = text_utf16_unit(in->bytes + i, from);
         if ((code & 0xF800) == 0xD800) {
             i += 2;
-            uint32_t low = i + 2 <= in->size ? unit_at(in->bytes + i, from) : 0;
+            uint32_t low = i + 2 <= in->size ? text_utf16_unit(in->bytes + i, from) : 0;
             if (code >= 0xDC00 || (low & 0xFC00) != 0xDC00)
                 return false;
             code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
@@ -54,8 +51,8 @@ static bool convert_utf16(const file_content *in, encoding from, file_content *o
 
 static bool make_utf8(const char *path, file_content *content, vit22_error *err)
 {
-    encoding from = encoding_of(content);
-    if (from == UTF8)
+    text_encoding from = text_encoding_of(content->bytes, content->size);
+    if (from == TEXT_UTF8)
         return true;
     file_content converted = {mem_alloc(content->size / 2 + 1, 3, err), 0};
     if (!converted.bytes)

@@ -4,6 +4,12 @@
 
 #include "base/file.h"
 
+typedef enum { TEXT_UTF8, TEXT_UTF16_LITTLE, TEXT_UTF16_BIG } text_encoding;
+
+/* From a text's first bytes. */
+text_encoding text_encoding_of(const uint8_t *bytes, size_t size);
+uint32_t text_utf16_unit(const uint8_t *bytes, text_encoding from);
+
 /* Gives UTF-8 with no byte-order mark and with every line end as '\n', from UTF-8 or from UTF-16 in either byte order.
  * Text in another encoding keeps its bytes. A file of more than `limit` bytes, or with a zero character in it, is
  * VIT22_ERROR_DAMAGED. */

@@ -1,5 +1,6 @@
 #include "model/locate.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -44,6 +45,14 @@ bool locate_checkpoints(const char *run, text_list *paths, vit22_error *err)
     text_list_free(&names);
     mem_free(folder);
     return ok;
+}
+
+size_t locate_checkpoints_before(const text_list *paths, int64_t step)
+{
+    size_t count = 0;
+    while (count < paths->count && strtoll(path_name(paths->items[count]) + strlen(CHECKPOINT_START), NULL, 10) < step)
+        count++;
+    return count;
 }
 
 static model_file *open_verified(const char *path, vit22_error *err)

@@ -193,14 +193,30 @@ static bool read_tensor(const model_file *file, backend *be, const param *p, sto
     return true;
 }
 
+static bool is_new_qk_norm(const model_file *file, const param *p)
+{
+    const segment *s = p->segments;
+    return !file->card.arch.qk_norm && param_in_block(p, &file->card.arch) && s->axis == SHARD_NONE &&
+           (s->role == ROLE_QUERY || s->role == ROLE_KEY);
+}
+
+static void start_tensor(const network *net, const param *p, stored_buffer into, float *piece)
+{
+    for (int64_t i = 0; i < param_elements(p); i++)
+        piece[i] = into.buffer == net->weights && p->init == INIT_ONE ? 1 : 0;
+    op_upload(net->be, piece, param_view(p, into.buffer));
+}
+
 static bool read_tensors(const model_file *file, const network *net, stored_buffer into, bool with_classifier,
                          vit22_error *err)
 {
     float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
     bool ok = piece != NULL;
-    for (int64_t i = 0; ok && i < net->params.count; i++)
-        if (with_classifier || !param_in_classifier(&net->params.items[i]))
-            ok = read_tensor(file, net->be, &net->params.items[i], into, piece, err);
+    for (const param *p = net->params.items; ok && p < net->params.items + net->params.count; p++)
+        if (is_new_qk_norm(file, p))
+            start_tensor(net, p, into, piece);
+        else if (with_classifier || !param_in_classifier(p))
+            ok = read_tensor(file, net->be, p, into, piece, err);
     mem_free(piece);
     return ok;
 }

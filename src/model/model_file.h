@@ -34,7 +34,8 @@ typedef struct {
 model_file *model_file_open(const char *path, vit22_error *err);
 void model_file_close(model_file *file);
 
-/* Each of these refuses a value that is not finite, and needs a network whose tensors have the file's shapes. */
+/* Each of these refuses a value that is not finite, and needs a network whose tensors have the file's shapes. The
+ * network may add QK norm: its gains then start at one, and all else that belongs to it at zero. */
 bool model_file_read_weights(const model_file *file, network *net, vit22_error *err);
 /* All weights but the classifier's, which stay as they are and may be for any number of classes. */
 bool model_file_read_encoder(const model_file *file, network *net, vit22_error *err);

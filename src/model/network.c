@@ -12,7 +12,7 @@ static bool allocate(network *net, purpose use, vit22_error *err)
     if (!net->blocks)
         return false;
     net->weights = be->allocate(be, net->params.floats, err);
-    if (!net->weights || use == FOR_INFERENCE)
+    if (!net->weights || use != FOR_TRAINING)
         return net->weights != NULL;
     net->grads = be->allocate(be, net->params.floats, err);
     return net->grads != NULL;

@@ -6,7 +6,8 @@
 #include "model/layers.h"
 #include "model/params.h"
 
-typedef enum { FOR_INFERENCE, FOR_TRAINING } purpose;
+/* Diagnosis is inference whose passes gather attention statistics, as those for training always do. */
+typedef enum { FOR_INFERENCE, FOR_TRAINING, FOR_DIAGNOSIS } purpose;
 
 typedef struct {
     architecture arch;

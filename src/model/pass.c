@@ -12,16 +12,16 @@ typedef struct {
     block_state *blocks; /* NULL when only measuring */
     pool_state pool;
     tensor logits;
+    tensor stats; /* [layers · images, heads · HEAD_STAT_COUNT], or absent */
     /* Training only. */
     tensor dx;        /* the residual stream's gradient */
     tensor drop_path; /* [branches, images], or absent */
-    tensor stats;     /* [layers · images, heads · HEAD_STAT_COUNT] */
 } activations;
 
 struct pass {
     backend *be;
     const network *net;
-    bool training;
+    purpose use;
     float *memory;
     float *host_stats;
     activations now;
@@ -54,12 +54,12 @@ static activations lay_out(plan *p, block_state *blocks, bool dropping)
 {
     const architecture *arch = p->arch;
     activations a = {.images = p->images, .blocks = blocks};
-    if (p->training) {
+    if (p->training)
         a.dx = plan_dense(p, plan_tokens(p), arch->width);
+    if (p->monitored)
         a.stats = plan_dense(p, size_mul(monitor_layers(arch), p->images), arch->heads * HEAD_STAT_COUNT);
-        if (dropping)
-            a.drop_path = plan_dense(p, drop_path_branches(arch), p->images);
-    }
+    if (p->training && dropping)
+        a.drop_path = plan_dense(p, drop_path_branches(arch), p->images);
     a.stem = stem_plan(p);
     tensor last = lay_out_blocks(p, &a);
     a.pool = pool_plan(p);
@@ -70,13 +70,22 @@ static activations lay_out(plan *p, block_state *blocks, bool dropping)
     return a;
 }
 
+static plan plan_for(const architecture *arch, purpose use, int64_t images, float *memory)
+{
+    return (plan){.arch = arch,
+                  .images = images,
+                  .training = use == FOR_TRAINING,
+                  .monitored = use != FOR_INFERENCE,
+                  .memory = memory};
+}
+
 typedef struct {
     int64_t floats, host_floats;
 } pass_size;
 
 static pass_size measure(const architecture *arch, purpose use, int64_t capacity)
 {
-    plan p = {.arch = arch, .images = capacity, .training = use == FOR_TRAINING};
+    plan p = plan_for(arch, use, capacity, NULL);
     tensor stats = lay_out(&p, NULL, true).stats;
     return (pass_size){p.floats, size_mul(stats.rows, stats.cols)};
 }
@@ -93,7 +102,7 @@ pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, v
     pass *p = mem_alloc(1, sizeof *p, err);
     if (!p)
         return NULL;
-    *p = (pass){.be = be, .net = net, .training = use == FOR_TRAINING};
+    *p = (pass){.be = be, .net = net, .use = use};
     p->now.blocks = mem_alloc((size_t)net->arch.depth, sizeof *p->now.blocks, err);
     if (p->now.blocks)
         p->host_stats = mem_alloc((size_t)size.host_floats, sizeof(float), err);
@@ -121,7 +130,7 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
     backend *be = p->be;
     const network *net = p->net;
     const activations *a = &p->now;
-    plan room = {.arch = &net->arch, .images = images, .training = p->training, .memory = p->memory};
+    plan room = plan_for(&net->arch, p->use, images, p->memory);
     p->now = lay_out(&room, a->blocks, drop_path != NULL);
     if (tensor_present(a->drop_path))
         op_upload(be, drop_path, a->drop_path);

@@ -19,7 +19,7 @@ void pass_free(pass *p);
 void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits);
 /* Adds to the network's gradients, once after each forward pass for training. d_logits is [images, classes]. */
 void pass_backward(pass *p, const float *d_logits);
-/* Adds the attention statistics of the last forward pass for training. */
+/* Adds the attention statistics of the last forward pass, which must be for training or diagnosis. */
 void pass_monitor(pass *p, attention_monitor *monitor);
 
 #endif

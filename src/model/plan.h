@@ -8,7 +8,7 @@
 typedef struct {
     const architecture *arch;
     int64_t images;
-    bool training;
+    bool training, monitored;
     float *memory;
     int64_t floats; /* taken so far; sticks at INT64_MAX */
 } plan;

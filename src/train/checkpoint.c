@@ -46,15 +46,14 @@ bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error
     return ok;
 }
 
-bool checkpoint_prune(const char *run, const char *newest, int64_t keep, vit22_error *err)
+bool checkpoint_prune(const char *run, const run_state *state, int64_t keep, vit22_error *err)
 {
     text_list paths = {0};
     bool ok = locate_checkpoints(run, &paths, err);
-    size_t up_to_newest = paths.count;
-    while (up_to_newest > 0 && strcmp(paths.items[up_to_newest - 1], newest) != 0)
-        up_to_newest--;
+    size_t up_to_newest = locate_checkpoints_before(&paths, state->step + 1);
+    size_t up_to_replay = locate_checkpoints_before(&paths, stability_replay_limit(&state->watch));
     for (size_t i = 0; ok && i + (size_t)keep < up_to_newest; i++)
-        ok = file_remove(paths.items[i], err);
+        ok = i + 1 == up_to_replay || file_remove(paths.items[i], err);
     text_list_free(&paths);
     return ok;
 }

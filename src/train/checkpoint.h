@@ -15,8 +15,9 @@ typedef struct {
 } checkpoint_contents;
 
 bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error *err);
-/* Removes all but the newest `keep` of a run's checkpoints up to `newest`. Any later ones are left alone. */
-bool checkpoint_prune(const char *run, const char *newest, int64_t keep, vit22_error *err);
+/* Removes a run's checkpoints up to the state's step, but for the newest `keep` and the one that a replay would start
+ * from. Any later ones are left alone. */
+bool checkpoint_prune(const char *run, const run_state *state, int64_t keep, vit22_error *err);
 
 typedef struct {
     model_file *file;
@@ -32,7 +33,8 @@ checkpoint *checkpoint_open(const char *path, vit22_error *err);
 checkpoint *checkpoint_open_newest(const text_list *paths, const vit22_observer *observer, vit22_error *err);
 void checkpoint_close(checkpoint *c);
 
-/* The weights and the optimiser, into a trainer with the same tensors and kind of optimiser. */
+/* The weights and the optimiser, into a trainer with the same kind of optimiser and the same tensors, but for a QK
+ * norm that is new. */
 bool checkpoint_restore(const checkpoint *c, trainer *t, vit22_error *err);
 
 #endif

@@ -5,10 +5,8 @@
 #include "model/locate.h"
 
 static const char *const file_names[RUN_FILE_COUNT] = {
-    [RUN_MODEL] = RUN_MODEL_NAME,
-    [RUN_RESULT] = "result.json",
-    [RUN_METRICS] = "metrics.jsonl",
-    [RUN_OPTIONS] = "run.json",
+    [RUN_MODEL] = RUN_MODEL_NAME,     [RUN_RESULT] = "result.json", [RUN_METRICS] = RUN_METRICS_NAME,
+    [RUN_OPTIONS] = RUN_OPTIONS_NAME, [RUN_REPORT] = "report.html",
 };
 
 bool run_folder_open(run_folder *folder, const char *path, vit22_error *err)

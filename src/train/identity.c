@@ -43,26 +43,13 @@ static bool is_fixed(option_info info, continuation how)
     return (info.uses & IN_TRAIN) && (info.record != offsetof(options, job) || strcmp(name, "from") == 0);
 }
 
-static bool check_unchanged(const options *o, const options *earlier, const char *name, vit22_error *err)
-{
-    short_text space, earlier_space;
-    const char *now = options_get(o, name, &space, err), *before = options_get(earlier, name, &earlier_space, err);
-    if (!now || !before)
-        return false;
-    if (strcmp(now, before) == 0)
-        return true;
-    if (before[0] == '\0')
-        return FAIL(err, VIT22_ERROR_CONFLICT, "the run was started without --%s, which is now %s", name, now);
-    return FAIL(err, VIT22_ERROR_CONFLICT, "the run was started with --%s %s, not %s", name, before, now);
-}
-
 bool identity_inherit_options(options *o, const run_identity *earlier, continuation how, vit22_error *err)
 {
     o->recipe.micro_batch = size_min(o->recipe.micro_batch, earlier->options.recipe.batch);
     for (int i = 0; i < option_count(); i++) {
         option_info info = option_at(i);
         if (o->sources[i] != SOURCE_DEFAULT && is_fixed(info, how) &&
-            !check_unchanged(o, &earlier->options, info.field->name, err))
+            !options_check_unchanged(o, &earlier->options, info.field->name, "run", err))
             return false;
     }
     /* These two describe the machine, which may be another. */

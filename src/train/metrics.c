@@ -76,6 +76,8 @@ json_t *metrics_line(const step_metrics *metrics, vit22_error *err)
         put_attention(line, metrics, err) &&
         put_reals(line, "layer_grad_norm", report->layer_grad_norm, depth + 2, err) &&
         put_reals(line, "qk_grad_norm", report->qk_grad_norm, depth, err) &&
+        json_put(line, "tokens", json_integer(arch_tokens(metrics->arch)), err) &&
+        stability_put_warnings(line, metrics->watch, metrics->step, err) &&
         (report->applied || json_put(line, "non_finite", json_string(report->trouble.text), err)))
         return line;
     json_decref(line);

@@ -4,12 +4,14 @@
 
 #include "base/file.h"
 #include "format/json.h"
+#include "train/stability.h"
 #include "train/trainer.h"
 
 typedef struct {
     int64_t step;
     const step_report *report;
     const architecture *arch;
+    const stability_watch *watch;
     /* These cover the steps since the last line. */
     const attention_monitor *attention;
     double images_per_s, mfu;

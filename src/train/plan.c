@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "eval/evaluate.h"
 #include "model/locate.h"
+#include "train/replay.h"
 #include "train/result.h"
 
 static continuation continuation_of(const run_plan *plan)
@@ -42,11 +43,21 @@ static bool find_finished_run(run_plan *plan, vit22_error *err)
     return ok || fail_to_continue(plan, err);
 }
 
+/* A result with no model is a divergence, or else the run was killed between writing the two and can go on. */
+static bool find_diverged_run(run_plan *plan, vit22_error *err)
+{
+    const char *path = plan->folder.files[RUN_RESULT];
+    if (path_is_file(path) && !result_read(path, &plan->finished, &plan->earlier, err))
+        return fail_to_continue(plan, err);
+    plan->start = plan->finished.diverged ? START_FINISHED : START_FRESH;
+    return true;
+}
+
 /* Leaves the plan's checkpoint NULL if the folder has none. */
-static bool open_last_checkpoint(run_plan *plan, const char *folder, const vit22_observer *observer, vit22_error *err)
+static bool open_last_checkpoint(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
     text_list paths = {0};
-    bool ok = locate_checkpoints(folder, &paths, err);
+    bool ok = locate_checkpoints(plan->folder.path, &paths, err);
     if (ok && paths.count > 0) {
         plan->checkpoint = checkpoint_open_newest(&paths, observer, err);
         ok = plan->checkpoint != NULL;
@@ -61,28 +72,52 @@ static bool find_own_progress(run_plan *plan, const vit22_observer *observer, vi
         return true;
     if (path_is_file(plan->folder.files[RUN_MODEL]))
         return find_finished_run(plan, err);
-    if (!open_last_checkpoint(plan, plan->folder.path, observer, err))
+    if (!find_diverged_run(plan, err))
+        return false;
+    if (plan->start == START_FINISHED)
+        return true;
+    if (!open_last_checkpoint(plan, observer, err))
         return fail_to_continue(plan, err);
     plan->start = plan->checkpoint ? START_RESUME : START_FRESH;
     return true;
 }
 
+/* With no checkpoint to take, --from takes only the other run's options, and starts as that run did. */
+static bool restart_other_run(run_plan *plan, vit22_error *err)
+{
+    options *o = &plan->identity.options;
+    char *path = path_join(o->job.from, RUN_OPTIONS_NAME, err);
+    bool ok = path && run_folder_check_spares(&plan->folder, path, err) &&
+              (identity_inherit_options(o, &plan->earlier, BRANCH, err) || fail_to_continue(plan, err));
+    mem_free(path);
+    plan->start = START_FRESH;
+    return ok;
+}
+
+static bool open_branch(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    const char *from = plan->identity.options.job.from;
+    plan->start = START_BRANCH;
+    if (!path_is_folder(from)) {
+        plan->checkpoint = checkpoint_open(from, err);
+        return plan->checkpoint != NULL;
+    }
+    return replay_find(from, observer, &plan->checkpoint, &plan->earlier.options, err) &&
+           (plan->checkpoint || restart_other_run(plan, err));
+}
+
 static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
     const job_options *job = &plan->identity.options.job;
-    if (job->from[0] != '\0') {
-        plan->start = START_BRANCH;
-        if (!path_is_folder(job->from))
-            plan->checkpoint = checkpoint_open(job->from, err);
-        else if (open_last_checkpoint(plan, job->from, observer, err) && !plan->checkpoint)
-            error_set(err, VIT22_ERROR_IO, "%s: this is not a run folder with a checkpoint", job->from);
-    } else if (job->model[0] != '\0') {
+    if (job->from[0] != '\0' && !open_branch(plan, observer, err))
+        return false;
+    if (!plan->checkpoint && job->model[0] != '\0') {
         plan->start = START_MODEL;
         plan->model = locate_model(job->model, observer, err);
-    } else {
-        return true;
+        if (!plan->model)
+            return false;
     }
-    return origin_of(plan) && run_folder_check_spares(&plan->folder, safetensors_path(origin_of(plan)->tensors), err);
+    return !origin_of(plan) || run_folder_check_spares(&plan->folder, safetensors_path(origin_of(plan)->tensors), err);
 }
 
 static bool choose_start(run_plan *plan, const vit22_observer *observer, vit22_error *err)
@@ -104,9 +139,11 @@ static bool choose_start(run_plan *plan, const vit22_observer *observer, vit22_e
 
 /* ---- The model ---- */
 
-static bool open_data(run_plan *plan, const char *path, vit22_error *err)
+static bool open_data(run_plan *plan, run_request request, vit22_error *err)
 {
-    plan->data = dataset_open(path, err);
+    const char *path = request.data_path;
+    plan->borrows_data = request.data != NULL;
+    plan->data = request.data ? request.data : dataset_open(path, err);
     if (!plan->data)
         return false;
     if (plan->data->splits[SPLIT_TRAIN].count == 0)
@@ -146,6 +183,8 @@ static bool design_model(run_plan *plan, vit22_error *err)
         card.arch = origin->card.arch;
         card.arch.classes = o->shape.classes = classes;
         card.preprocess = origin->card.preprocess;
+        if (o->job.from[0] != '\0' && options_given(o, "qk-norm") && o->shape.qk_norm)
+            card.arch.qk_norm = true; /* a replay may add it, as a remedy */
         if (!options_adjust_architecture(o, &card.arch, err))
             return FAIL_WITHIN(err, "%s", safetensors_path(origin->tensors));
     } else {
@@ -172,17 +211,24 @@ static bool fit_in_memory(run_plan *plan, vit22_error *err)
 
 /* ---- The data ---- */
 
+static bool check_and_hold_out(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    const options *o = &plan->identity.options;
+    check_options check = {(int)o->job.threads, o->job.strict, observer};
+    if (!dataset_check(plan->data, SPLIT_TRAIN, check, err))
+        return false;
+    if (o->recipe.val_fraction > 0)
+        return dataset_hold_out(plan->data, o->recipe.val_fraction, options_val_seed(o), err);
+    return dataset_check(plan->data, plan->held_out, check, err);
+}
+
 static bool read_data(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
     options *o = &plan->identity.options;
-    dataset *data = plan->data;
-    check_options check = {(int)o->job.threads, o->job.strict, observer};
+    const dataset *data = plan->data;
     bool carve = o->recipe.val_fraction > 0, has_validation = data->splits[SPLIT_VALIDATION].count > 0;
     plan->held_out = carve || has_validation ? SPLIT_VALIDATION : SPLIT_TEST;
-    if (!dataset_check(data, SPLIT_TRAIN, check, err))
-        return false;
-    if (carve ? !dataset_hold_out(data, o->recipe.val_fraction, (uint64_t)o->recipe.seed, err)
-              : !dataset_check(data, plan->held_out, check, err))
+    if (!plan->borrows_data && !check_and_hold_out(plan, observer, err))
         return false;
     plan->identity.train = dataset_fingerprint(data, SPLIT_TRAIN);
     plan->identity.held_out = dataset_fingerprint(data, plan->held_out);
@@ -205,7 +251,7 @@ static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
 {
     plan->identity.options = *request.options;
     if (!run_folder_open(&plan->folder, request.folder, err) || !choose_start(plan, request.observer, err) ||
-        !open_data(plan, request.data_path, err))
+        !open_data(plan, request, err))
         return false;
     if (plan->start != START_FINISHED && (!design_model(plan, err) || !fit_in_memory(plan, err)))
         return false;
@@ -229,7 +275,8 @@ void plan_free(run_plan *plan)
         return;
     mem_free(plan->labels);
     card_free(&plan->card);
-    dataset_close(plan->data);
+    if (!plan->borrows_data)
+        dataset_close(plan->data);
     checkpoint_close(plan->checkpoint);
     model_file_close(plan->model);
     run_folder_close(&plan->folder);

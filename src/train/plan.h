@@ -9,9 +9,9 @@
 typedef enum {
     START_FRESH,
     START_MODEL,   /* -m */
-    START_BRANCH,  /* --from */
+    START_BRANCH,  /* --from, at a checkpoint; a replay from step 0 is one of the above */
     START_RESUME,  /* --resume, at one of the folder's own checkpoints */
-    START_FINISHED /* --resume, with nothing left to do */
+    START_FINISHED /* --resume, of a run that has finished or diverged */
 } start_kind;
 
 typedef struct {
@@ -25,17 +25,12 @@ typedef struct {
     run_result finished;    /* START_FINISHED, for which the card and the labels stay empty */
 
     dataset *data;
+    bool borrows_data;
     split_kind held_out; /* the split to score, which may have no samples */
     model_card card;     /* of the model to be written */
     int64_t *labels;     /* the model's index for each of the data's classes */
     bool keeps_classifier;
 } run_plan;
-
-typedef struct {
-    const options *options;
-    const char *data_path, *folder;
-    const vit22_observer *observer;
-} run_request;
 
 run_plan *plan_make(run_request request, vit22_error *err);
 void plan_free(run_plan *plan);

@@ -1,4 +1,4 @@
-/* result.json: how a finished run ended, and what it was, so that --resume needs no checkpoint to answer for it. */
+/* result.json: how a run finished or diverged, and what it was, so that --resume can answer with no checkpoint. */
 #ifndef VIT22_TRAIN_RESULT_H
 #define VIT22_TRAIN_RESULT_H
 

@@ -1,110 +1,23 @@
 /* The step loop. */
 #include "train/run.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
-#include "eval/evaluate.h"
+#include "eval/probability.h"
 #include "model/locate.h"
-#include "train/metrics.h"
+#include "train/journal.h"
 #include "train/result.h"
-#include "train/runner.h"
 
 enum { NON_FINITE_LIMIT = 10 };
 
-static const options *options_of(const runner *run)
+static remedies remedies_in_use(const runner *run)
 {
-    return &run->plan->identity.options;
-}
-
-static bool at_end(const runner *run)
-{
-    return run->state.step == run->trainer->recipe.steps;
-}
-
-/* A period of 0 never comes round. */
-static bool at_multiple(const runner *run, int64_t period)
-{
-    return period > 0 && run->state.step % period == 0;
-}
-
-/* ---- Speed ---- */
-
-static double images_per_s(pace p)
-{
-    return p.images > 0 ? (double)p.images / p.seconds : NAN;
-}
-
-static double mfu(const runner *run, pace p)
-{
-    return images_per_s(p) * arch_training_flops(&run->plan->card.arch) / run->peak;
-}
-
-static pace pace_add(pace a, pace b)
-{
-    return (pace){a.images + b.images, a.seconds + b.seconds};
-}
-
-/* ---- Scores and the log ---- */
-
-static bool score_due(const runner *run)
-{
-    return run->plan->identity.held_out.count > 0 && (at_end(run) || at_multiple(run, options_of(run)->job.eval_every));
-}
-
-static bool score(runner *run, vit22_error *err)
-{
-    if (run->state.scored > 0)
-        return true;
-    const run_plan *plan = run->plan;
-    evaluator with = {&plan->card, run->trainer->pass, run->trainer->recipe.micro_batch, run->be->threads};
-    evaluation result;
-    if (!evaluate(&with, plan->data, plan->held_out, run->observer, &result, err))
-        return false;
-    run->state.scored = result.scores.count;
-    run->state.accuracy = result.scores.accuracy;
-    run->saved = false;
-    if (!at_end(run))
-        observe_note(run->observer, "step %" PRId64 ": %s accuracy %s%%", run->state.step, split_name(plan->held_out),
-                     text_of_rounded(100 * run->state.accuracy, 4).text);
-    return true;
-}
-
-static bool draft_line(runner *run, const step_report *report, vit22_error *err)
-{
-    run_state *state = &run->state;
-    step_metrics metrics = {
-        .step = state->step,
-        .report = report,
-        .arch = &run->plan->card.arch,
-        .attention = state->monitor,
-        .images_per_s = images_per_s(run->since_line),
-        .mfu = mfu(run, run->since_line),
-    };
-    state->line = metrics_line(&metrics, err);
-    monitor_reset(state->monitor);
-    run->since_line = (pace){0};
-    return state->line != NULL;
-}
-
-/* Scoring takes long enough to be interrupted, so a drafted line is part of the state until it is in the log. */
-static bool publish_line(runner *run, vit22_error *err)
-{
-    run_state *state = &run->state;
-    if (!state->line)
-        return true;
-    if (score_due(run) && !(score(run, err) && json_put(state->line, "accuracy", json_of_real(state->accuracy), err)))
-        return false;
-    if (!metrics_append(run->log, state->line, err))
-        return false;
-    json_decref(state->line);
-    state->line = NULL;
-    state->log_bytes = file_log_size(run->log);
-    run->saved = false;
-    return true;
+    return remedies_of(&run->plan->card.arch, &run->trainer->recipe);
 }
 
 /* ---- Checkpoints ---- */
@@ -124,115 +37,186 @@ static bool save_checkpoint(runner *run, vit22_error *err)
     run->checkpoint_path = path;
     run->saved = true;
     run->saved_at = machine_seconds();
-    return checkpoint_prune(plan->folder.path, path, options_of(run)->job.keep_checkpoints, err);
+    return checkpoint_prune(plan->folder.path, &run->state, runner_options(run)->job.keep_checkpoints, err);
 }
 
 /* Weights that have stopped giving finite results must not push good checkpoints out. */
 static bool checkpoint_due(const runner *run)
 {
-    interval every = options_checkpoint_interval(options_of(run));
+    interval every = options_checkpoint_interval(runner_options(run));
     bool timed_out = every.seconds > 0 && machine_seconds() - run->saved_at >= every.seconds;
-    return run->non_finite_run == 0 && (timed_out || at_multiple(run, every.steps));
+    return run->non_finite_run == 0 && (timed_out || runner_at_multiple(run, every.steps));
 }
 
 /* ---- The loop ---- */
 
-/* Whatever watches a run sees each step here, once it is in the state. */
-static bool watch_step(runner *run, const step_report *report, vit22_error *err)
+/* No step follows the last to show what its update did, so the final weights are tried on images that it left behind.
+ * A norm turns an overflow into zeros, which look healthy, so the weights' own squares must be in range too. */
+static bool try_final_weights(runner *run, int64_t batch, stability_watch *seen)
 {
-    int64_t step = run->state.step;
+    trainer *t = run->trainer;
+    int64_t images = size_min(t->recipe.micro_batch, batch);
+    monitor_reset(t->monitor);
+    pass_forward(t->pass, t->pixels, images, NULL, t->logits);
+    pass_monitor(t->pass, t->monitor);
+    stability_look_at_monitor(seen, run->state.step, t->monitor, &t->net->arch);
+    return logits_finite(t->logits, images * t->net->arch.classes) &&
+           op_sum_squares(run->be, params_view(&t->net->params, t->net->weights)) <= FLT_MAX;
+}
+
+/* Shows the step to the rules. False if it was the last, and has left weights that cannot be used. */
+static bool examine_step(runner *run, int64_t batch)
+{
+    run_state *state = &run->state;
+    stability_look_at_monitor(&state->watch, state->step, run->trainer->monitor, &run->plan->card.arch);
+    if (!run->report.applied)
+        stability_note_non_finite(&state->watch, state->step);
+    if (!runner_at_end(run))
+        return true;
+    stability_watch after = state->watch;
+    bool usable = try_final_weights(run, batch, &after);
+    stability_adopt(&state->watch, after.first);
+    return usable;
+}
+
+static bool watch_step(runner *run, int64_t batch, vit22_error *err)
+{
+    const step_report *report = &run->report;
+    const run_state *state = &run->state;
     run->non_finite_run = report->applied ? 0 : run->non_finite_run + 1;
-    if (!report->applied)
-        observe_warning(run->observer, "step %" PRId64 " was not applied: values stopped being finite in %s", step,
-                        report->trouble.text);
-    observe_progress(run->observer, (vit22_progress){"training", step, run->trainer->recipe.steps,
-                                                     state_recent_loss(&run->state), images_per_s(run->total)});
-    bool logged = !report->applied || at_end(run) || at_multiple(run, options_of(run)->job.log_every) || score_due(run);
-    if (logged && !(draft_line(run, report, err) && publish_line(run, err)))
-        return false;
+    bool usable = examine_step(run, batch);
+    bool warned = stability_warn(&state->watch, state->step, report->applied ? NULL : report->trouble.text,
+                                 remedies_in_use(run), run->observer);
+    observe_progress(run->observer, (vit22_progress){"training", state->step, run->trainer->recipe.steps,
+                                                     state_recent_loss(state), pace_images_per_s(run->total)});
     if (run->non_finite_run == NON_FINITE_LIMIT)
         return FAIL(err, VIT22_ERROR_DIVERGED, "%d steps in a row were non-finite, the last in %s", NON_FINITE_LIMIT,
                     report->trouble.text);
-    return true;
+    if (!usable)
+        return FAIL(err, VIT22_ERROR_DIVERGED, "the final weights overflow");
+    return journal_step(run, warned || !report->applied, err);
 }
 
-static bool take_step(runner *run, step_report *report, vit22_error *err)
+static bool take_step(runner *run, vit22_error *err)
 {
     batch_source batch = runner_batch(run);
+    step_report report;
     double start = machine_seconds();
-    if (!trainer_step(run->trainer, run->state.step + 1, batch, run->observer, report, err))
+    if (!trainer_step(run->trainer, run->state.step + 1, batch, run->observer, &report, err))
         return false;
     pace took = {batch.images, machine_seconds() - start};
     run->total = pace_add(run->total, took);
     run->since_line = pace_add(run->since_line, took);
-    state_add_step(&run->state, report->loss, run->trainer->monitor);
+    run->report = report;
+    state_add_step(&run->state, report.loss, run->trainer->monitor);
     run->saved = false;
-    return true;
+    return watch_step(run, batch.images, err);
 }
 
 static bool train(runner *run, vit22_error *err)
 {
-    if (!publish_line(run, err))
+    if (!journal_start(run, err))
         return false;
-    while (!at_end(run)) {
-        step_report report;
-        if (!take_step(run, &report, err) || !watch_step(run, &report, err))
+    while (!runner_at_end(run))
+        if (!take_step(run, err) || (checkpoint_due(run) && !save_checkpoint(run, err)))
             return false;
-        if (checkpoint_due(run) && !save_checkpoint(run, err))
-            return false;
-    }
-    return (!score_due(run) || score(run, err)) && save_checkpoint(run, err);
+    return journal_final_score(run, err) && save_checkpoint(run, err);
 }
 
 /* ---- Ending ---- */
 
-/* Saves what can be saved, and adds to the message where the run stands. */
-static bool stop_early(runner *run, vit22_error *err)
+static bool record_result(const runner *run, bool diverged, run_result *result, vit22_error *err)
 {
-    /* A failed allocation can leave a step without its line. */
-    bool worth_saving = run->non_finite_run == 0 && err->status != VIT22_ERROR_MEMORY;
+    const run_plan *plan = run->plan;
+    const run_state *state = &run->state;
+    const stability_watch *watch = &state->watch;
+    bool scored = state->scored > 0 && !diverged, measured = watch->final_logit.step > 0;
+    *result = (run_result){
+        .steps = state->step,
+        .loss = state_recent_loss(state),
+        .split = scored ? split_name(plan->held_out) : NULL,
+        .count = scored ? state->scored : 0,
+        .accuracy = scored ? state->accuracy : NAN,
+        .seconds = run->total.seconds,
+        .images_per_s = pace_images_per_s(run->total),
+        .mfu = runner_mfu(run, run->total),
+        .diverged = diverged,
+        .initial_loss = state->step > 0 ? state->initial_loss : NAN,
+        .verdict = stability_verdict(watch),
+        .first_warning = stability_first_step(watch),
+        .largest_logit = measured ? watch->largest_logit.logit : NAN,
+        .final_logit = measured ? watch->final_logit.logit : NAN,
+        .final_entropy = measured ? watch->final_entropy.entropy : NAN,
+    };
+    return result_save(plan->folder.files[RUN_RESULT], result, &plan->identity, err);
+}
+
+static bool record_divergence(runner *run, run_result *result, vit22_error *err)
+{
+    stability_note_non_finite(&run->state.watch, run->state.step);
+    return journal_divergence(run, err) && file_log_sync(run->log, err) && record_result(run, true, result, err);
+}
+
+/* Saves what can be saved, and adds to the message where the run stands. */
+static bool stop_early(runner *run, run_result *result, vit22_error *err)
+{
     vit22_error cause = *err;
+    /* A failed allocation can leave a step without its line. */
+    bool worth_saving =
+        run->non_finite_run == 0 && cause.status != VIT22_ERROR_MEMORY && cause.status != VIT22_ERROR_DIVERGED;
     if (worth_saving && !save_checkpoint(run, err) && cause.status == VIT22_ERROR_CANCELLED)
         cause = *err;
-    return FAIL(err, cause.status, "training stopped after step %" PRId64 ": %s; %s%s", run->state.step, cause.message,
-                run->checkpoint_path ? "the last checkpoint is " : "there is no checkpoint",
-                run->checkpoint_path ? run->checkpoint_path : "");
+    if (cause.status == VIT22_ERROR_DIVERGED && !record_divergence(run, result, err))
+        cause = *err;
+    bool diverged = cause.status == VIT22_ERROR_DIVERGED;
+    return FAIL(err, cause.status, "training stopped after step %" PRId64 ": %s; %s%s%s%s", run->state.step,
+                cause.message, run->checkpoint_path ? "the last checkpoint is " : "there is no checkpoint",
+                run->checkpoint_path ? run->checkpoint_path : "", diverged ? "; --from replays the run: try " : "",
+                diverged ? stability_cure(&run->state.watch, remedies_in_use(run)) : "");
 }
 
 /* The model comes last: once it is there, the run is finished. */
 static bool finish(const runner *run, run_result *result, vit22_error *err)
 {
     const run_plan *plan = run->plan;
-    bool scored = run->state.scored > 0;
-    *result = (run_result){
-        .steps = run->state.step,
-        .loss = state_recent_loss(&run->state),
-        .split = scored ? split_name(plan->held_out) : NULL,
-        .count = run->state.scored,
-        .accuracy = scored ? run->state.accuracy : NAN,
-        .seconds = run->total.seconds,
-        .images_per_s = images_per_s(run->total),
-        .mfu = mfu(run, run->total),
-    };
-    return result_save(plan->folder.files[RUN_RESULT], result, &plan->identity, err) &&
+    return record_result(run, false, result, err) &&
            model_file_save(plan->folder.files[RUN_MODEL], &plan->card, run->trainer->net, NULL, err);
+}
+
+static bool carry_out(run_plan *plan, const vit22_observer *observer, run_result *result, vit22_error *err)
+{
+    runner run = {.plan = plan, .observer = observer};
+    bool ok = runner_open(&run, err);
+    if (ok) {
+        ok = (train(&run, err) || stop_early(&run, result, err)) && finish(&run, result, err);
+        journal_finish(&run, ok ? NULL : err);
+    }
+    runner_close(&run);
+    return ok;
+}
+
+static bool recall(const run_plan *plan, const vit22_observer *observer, run_result *result, vit22_error *err)
+{
+    *result = plan->finished;
+    if (result->diverged)
+        return FAIL(err, VIT22_ERROR_DIVERGED,
+                    "%s diverged at step %" PRId64 ", and would again; --from replays it with other options",
+                    plan->folder.path, result->steps);
+    observe_note(observer, "%s is finished already", plan->folder.path);
+    return true;
+}
+
+bool run_train_request(run_request request, run_result *result, vit22_error *err)
+{
+    run_plan *plan = plan_make(request, err);
+    bool ok = plan && (plan->start == START_FINISHED ? recall(plan, request.observer, result, err)
+                                                     : carry_out(plan, request.observer, result, err));
+    plan_free(plan);
+    return ok;
 }
 
 bool run_train(const options *o, const char *data_path, const char *folder, const vit22_observer *observer,
                run_result *result, vit22_error *err)
 {
-    run_plan *plan = plan_make((run_request){o, data_path, folder, observer}, err);
-    if (!plan)
-        return false;
-    bool ok = true;
-    if (plan->start == START_FINISHED) {
-        observe_note(observer, "%s is finished already", folder);
-        *result = plan->finished;
-    } else {
-        runner run = {.plan = plan, .observer = observer};
-        ok = runner_open(&run, err) && (train(&run, err) || stop_early(&run, err)) && finish(&run, result, err);
-        runner_close(&run);
-    }
-    plan_free(plan);
-    return ok;
+    return run_train_request((run_request){o, data_path, folder, observer, NULL}, result, err);
 }

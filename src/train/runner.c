@@ -10,6 +10,38 @@
 #include "train/bench.h"
 #include "train/metrics.h"
 
+pace pace_add(pace a, pace b)
+{
+    return (pace){a.images + b.images, a.seconds + b.seconds};
+}
+
+double pace_images_per_s(pace p)
+{
+    return p.images > 0 ? (double)p.images / p.seconds : NAN;
+}
+
+const options *runner_options(const runner *run)
+{
+    return &run->plan->identity.options;
+}
+
+bool runner_at_end(const runner *run)
+{
+    return run->state.step == run->trainer->recipe.steps;
+}
+
+bool runner_at_multiple(const runner *run, int64_t period)
+{
+    return period > 0 && run->state.step % period == 0;
+}
+
+double runner_mfu(const runner *run, pace p)
+{
+    return pace_images_per_s(p) * arch_training_flops(&run->plan->card.arch) / run->peak;
+}
+
+/* ---- Opening and closing ---- */
+
 static bool allocate(runner *run, vit22_error *err)
 {
     const run_plan *plan = run->plan;
@@ -42,10 +74,12 @@ static bool start_at_checkpoint(runner *run, vit22_error *err)
     run->state = c->state;
     c->state = (run_state){0};
     run->saved = run->plan->start == START_RESUME;
-    if (run->plan->start == START_BRANCH) { /* the log and the score were the other run's */
+    if (run->plan->start == START_BRANCH) { /* the log, the score and the warnings were the other run's */
         json_decref(run->state.line);
         run->state.line = NULL;
         run->state.log_bytes = run->state.scored = 0;
+        run->state.watch = (stability_watch){0};
+        monitor_reset(run->state.monitor);
     }
     run->checkpoint_path = text_copy(safetensors_path(c->file->tensors), err);
     return run->checkpoint_path && checkpoint_restore(c, run->trainer, err);
@@ -63,6 +97,14 @@ static bool start_files(runner *run, vit22_error *err)
     if (!run->log)
         return false;
     run->state.log_bytes = file_log_size(run->log);
+    run->page = (run_page){
+        .path = folder->files[RUN_REPORT],
+        .log_path = folder->files[RUN_METRICS],
+        .folder = folder->path,
+        .options = o,
+        .watch = &run->state.watch,
+        .split = run->plan->identity.held_out.count > 0 ? split_name(run->plan->held_out) : NULL,
+    };
     return true;
 }
 
@@ -72,6 +114,9 @@ static void announce_origin(const runner *run)
     if (plan->model)
         observe_note(run->observer, "starting from %s, with %s classifier", safetensors_path(plan->model->tensors),
                      plan->keeps_classifier ? "its own" : "a new");
+    const model_file *origin = plan->checkpoint ? plan->checkpoint->file : plan->model;
+    if (origin && plan->card.arch.qk_norm != origin->card.arch.qk_norm)
+        observe_note(run->observer, "adding QK norm, with its gains at one");
     if (!plan->checkpoint)
         return;
     observe_note(run->observer, "continuing after step %" PRId64 ", from %s", run->state.step, run->checkpoint_path);
@@ -125,12 +170,16 @@ void runner_close(runner *run)
 {
     mem_free(run->checkpoint_path);
     state_free(&run->state);
+    run_page_close(&run->page);
+    json_decref(run->last_line.content);
     file_log_close(run->log);
     mem_free(run->targets);
     loader_close(run->loader);
     trainer_free(run->trainer);
     backend_close(run->be);
 }
+
+/* ---- Batches ---- */
 
 static bool load_piece(void *context, const micro_batch *piece, vit22_error *err)
 {

@@ -27,6 +27,8 @@ void state_free(run_state *state)
 
 void state_add_step(run_state *state, double loss, const attention_monitor *attention)
 {
+    if (state->step == 0)
+        state->initial_loss = loss;
     state->losses[state->step++ % RECENT_LOSSES] = loss;
     state->scored = 0;
     monitor_merge(state->monitor, attention);
@@ -76,6 +78,8 @@ json_t *state_to_json(const run_state *state, vit22_error *err)
     json_t *object = json_object();
     if (json_put(object, "position", json_of_fields(state_fields, state, err), err) && put_losses(object, state, err) &&
         put_monitor(object, state->monitor, err) &&
+        json_put(object, "initial_loss", json_of_real(state->initial_loss), err) &&
+        json_put(object, "stability", stability_to_json(&state->watch, err), err) &&
         (!state->line || json_put(object, "line", json_incref(state->line), err)))
         return object;
     json_decref(object);
@@ -84,8 +88,7 @@ json_t *state_to_json(const run_state *state, vit22_error *err)
 
 static double real_at(const json_t *list, int64_t index)
 {
-    const json_t *value = json_array_get(list, (size_t)index);
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    return json_to_real(json_array_get(list, (size_t)index));
 }
 
 bool state_from_json(const json_t *object, const architecture *arch, run_state *state, vit22_error *err)
@@ -108,5 +111,7 @@ bool state_from_json(const json_t *object, const architecture *arch, run_state *
         monitor->records[i] =
             (head_record){real_at(attention, 3 * i), real_at(attention, 3 * i + 1), real_at(attention, 3 * i + 2)};
     state->line = json_incref(line);
-    return json_to_fields(position, state_fields, state, err);
+    state->initial_loss = json_to_real(json_object_get(object, "initial_loss"));
+    return json_to_fields(position, state_fields, state, err) &&
+           stability_from_json(json_object_get(object, "stability"), &state->watch, err);
 }

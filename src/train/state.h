@@ -2,8 +2,7 @@
 #ifndef VIT22_TRAIN_STATE_H
 #define VIT22_TRAIN_STATE_H
 
-#include "format/json.h"
-#include "model/monitor.h"
+#include "train/stability.h"
 
 enum { RECENT_LOSSES = 50 };
 
@@ -11,6 +10,8 @@ enum { RECENT_LOSSES = 50 };
 typedef struct {
     int64_t step;                 /* the last one taken */
     double losses[RECENT_LOSSES]; /* step s is at (s - 1) % RECENT_LOSSES */
+    double initial_loss;
+    stability_watch watch;
 
     attention_monitor *monitor; /* since the last line */
     json_t *line;               /* the step's line of metrics, until it is in the log; else NULL */

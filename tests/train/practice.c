@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fixtures/fixtures.h"
+#include "model/locate.h"
 
 static const char small_model[] = "width=16 depth=2 heads=2 mlp-width=32 patch=4 batch=8 log-every=1 threads=1";
 
@@ -94,6 +95,25 @@ const char *checkpoint_in(const char *folder, int step)
     char name[64];
     snprintf(name, sizeof name, "checkpoints/step-%08d.safetensors", step);
     return inside(folder, name);
+}
+
+size_t checkpoint_count(const char *folder)
+{
+    text_list paths = {0};
+    assert_ok(locate_checkpoints(folder, &paths, &err));
+    size_t count = paths.count;
+    text_list_free(&paths);
+    return count;
+}
+
+float first_weight(const char *folder, const char *name)
+{
+    model_file *file = locate_model(folder, NULL, &err);
+    assert_ok(file);
+    float value;
+    assert_ok(safetensors_read(file->tensors, safetensors_find(file->tensors, name), 0, 1, &value, &err));
+    model_file_close(file);
+    return value;
 }
 
 bool same_model(const char *folder, const char *other)

@@ -12,6 +12,9 @@ options options_of(const char *settings);
 /* IDX files of 3 classes at 8×8: 30 to train on, and 12 to test. */
 const char *small_set(void);
 
+/* Settings under which logits pass 1,000 within 30 steps or so, and entropy ends under 0.001. */
+#define COLLAPSING "steps=60 patch=2 pool=avg qk-norm=off lr=1 warmup=60 schedule=constant weight-decay=0 smoothing=0.2"
+
 typedef struct {
     const char *data;       /* by default, small_set */
     const char *stop_stage; /* cancels once this stage has reached `stop_at` */
@@ -28,6 +31,9 @@ bool train_in(const char *folder, attempt *a, const char *settings, ...) __attri
 void train_until(const char *folder, int64_t step, const char *settings);
 
 const char *checkpoint_in(const char *folder, int step);
+size_t checkpoint_count(const char *folder);
+/* The first value of one of a run's final tensors. */
+float first_weight(const char *folder, const char *name);
 bool same_model(const char *folder, const char *other);
 /* A list of the lines of metrics.jsonl. The caller frees it. */
 json_t *read_log(const char *folder);

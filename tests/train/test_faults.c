@@ -24,7 +24,8 @@ static int fail_in_turn(fault_kind kind, vit22_status status, int stride)
     for (int failures = 0;; failures++) {
         const char *run = scratch_path("run-%d-%d", (int)kind, failures);
         fault_arm(kind, 1 + failures * stride);
-        bool ok = train_in(run, NULL, BRIEF), struck = !fault_pending(kind);
+        attempt a = {0};
+        bool ok = train_in(run, &a, BRIEF), struck = !fault_pending(kind);
         fault_arm(kind, 0);
         if (!ok) {
             assert_true(struck);
@@ -35,7 +36,8 @@ static int fail_in_turn(fault_kind kind, vit22_status status, int stride)
         assert_same_run(run, clean);
         if (!struck)
             return failures;
-        assert_true(!ok || kind == FAULT_ALLOCATION);
+        if (ok && kind == FAULT_WRITE)
+            assert_contains(a.warnings, "the report was not written");
     }
 }
 

@@ -18,9 +18,10 @@ static const char *unbroken_run(void)
     return folder;
 }
 
-TEST(seven_steps_and_thirteen_are_twenty_with_each_optimiser)
+TEST(seven_steps_and_thirteen_are_twenty_with_each_optimiser_and_remedy)
 {
-    const char *settings[] = {NOISY " optimizer=adamw", NOISY " optimizer=sgd"};
+    const char *settings[] = {NOISY " optimizer=adamw", NOISY " optimizer=sgd",           NOISY " optimizer=muon",
+                              NOISY " qk-clip=0.5",     NOISY " qk-clip=0.5 qk-norm=off", NOISY " soft-cap=1"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *whole = scratch_path("whole-%zu", i), *halves = scratch_path("halves-%zu", i);
         attempt straight = {0}, resumed = {0};
@@ -30,6 +31,7 @@ TEST(seven_steps_and_thirteen_are_twenty_with_each_optimiser)
         assert_contains(resumed.notes, "continuing after step 7");
         assert_same_run(whole, halves);
         assert_near(resumed.result.loss, straight.result.loss, 0);
+        assert_int_equal(same_model(whole, unbroken_run()), i == 0);
     }
 }
 
@@ -180,7 +182,7 @@ TEST(a_branch_replays_the_run_unless_something_is_changed)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(seven_steps_and_thirteen_are_twenty_with_each_optimiser),
+        cmocka_unit_test(seven_steps_and_thirteen_are_twenty_with_each_optimiser_and_remedy),
         cmocka_unit_test(a_run_stopped_while_scoring_logs_that_step_once),
         cmocka_unit_test(options_that_are_left_out_come_from_the_checkpoint),
         cmocka_unit_test(changed_options_are_refused_by_name),

@@ -3,7 +3,6 @@
 
 #include "base/path.h"
 #include "fixtures/fixtures.h"
-#include "model/locate.h"
 #include "practice.h"
 
 static double number(const json_t *object, const char *key)
@@ -11,26 +10,6 @@ static double number(const json_t *object, const char *key)
     const json_t *value = json_object_get(object, key);
     assert_true(json_is_number(value));
     return json_number_value(value);
-}
-
-static size_t checkpoint_count(const char *folder)
-{
-    text_list paths = {0};
-    assert_ok(locate_checkpoints(folder, &paths, &err));
-    size_t count = paths.count;
-    text_list_free(&paths);
-    return count;
-}
-
-/* The first value of one of a run's final tensors. */
-static float first_weight(const char *folder, const char *name)
-{
-    model_file *file = locate_model(folder, NULL, &err);
-    assert_ok(file);
-    float value;
-    assert_ok(safetensors_read(file->tensors, safetensors_find(file->tensors, name), 0, 1, &value, &err));
-    model_file_close(file);
-    return value;
 }
 
 TEST(a_run_learns_and_reports_the_mean_of_its_last_fifty_losses)
@@ -207,6 +186,7 @@ TEST(force_replaces_a_runs_own_files_and_only_once_all_is_checked)
     assert_ok(train_in(run, NULL, "steps=2 force=on") && train_in(scratch_path("short"), NULL, "steps=2"));
     assert_same_run(run, scratch_path("short"));
     assert_false(path_is_file(checkpoint_in(run, 4)));
+    assert_contains(read_file(scratch_path("forced/report.html"), NULL), "step 2 of 2");
     assert_string_equal(read_file(scratch_path("forced/notes.txt"), NULL), "mine");
     assert_string_equal(read_file(scratch_path("forced/checkpoints/best.safetensors"), NULL), "mine too");
 }
@@ -218,6 +198,9 @@ TEST(a_folder_in_use_or_a_file_in_the_way_is_refused)
     assert_ok(lock);
     assert_fails(train_in(scratch_path("busy"), NULL, "force=on"), VIT22_ERROR_CONFLICT, "busy");
     folder_lock_release(lock);
+
+    write_text(scratch_path("paged/report.html"), "mine");
+    assert_fails(train_in(scratch_path("paged"), NULL, "steps=1"), VIT22_ERROR_CONFLICT, "report.html exists");
 
     write_text(scratch_path("plain"), "text");
     assert_fails(train_in(scratch_path("plain"), NULL, "force=on"), VIT22_ERROR_CONFLICT, "this is a file");
@@ -240,6 +223,17 @@ TEST(data_with_one_class_or_no_training_split_is_refused)
     assert_fails(train_in(scratch_path("none"), &a, "steps=1"), VIT22_ERROR_DAMAGED, "two classes");
     a.data = fixture_idx_set(scratch_path("untrained"), (fixture_set){.classes = 2, .size = 8, .test = 2});
     assert_fails(train_in(scratch_path("none"), &a, "steps=1"), VIT22_ERROR_DAMAGED, "no training split");
+}
+
+TEST(the_page_says_how_a_run_ended)
+{
+    const char *run = scratch_path("shown"), *page = scratch_path("shown/report.html");
+    train_until(run, 2, "steps=4");
+    assert_contains(read_file(page, NULL), "Interrupted.");
+    assert_ok(train_in(run, NULL, "resume=on"));
+    assert_contains(read_file(page, NULL), "Finished.");
+    assert_fails(train_in(run, NULL, "force=on steps=1 lr=3e38 weight-decay=1000"), VIT22_ERROR_DIVERGED, "");
+    assert_contains(read_file(page, NULL), "Diverged.");
 }
 
 TEST(ten_non_finite_steps_stop_the_run_with_its_last_good_checkpoint)
@@ -285,6 +279,7 @@ int main(void)
         cmocka_unit_test(a_folder_in_use_or_a_file_in_the_way_is_refused),
         cmocka_unit_test(a_job_that_cannot_fit_is_refused_before_anything_is_decoded_or_made),
         cmocka_unit_test(data_with_one_class_or_no_training_split_is_refused),
+        cmocka_unit_test(the_page_says_how_a_run_ended),
         cmocka_unit_test(ten_non_finite_steps_stop_the_run_with_its_last_good_checkpoint),
         cmocka_unit_test(weights_that_overflow_are_never_saved),
     };
