@@ -27,6 +27,7 @@ lint    clang-tidy              llvm         program:clang-tidy
 lint    libomp-dev              libomp       -
 lint    shellcheck              shellcheck   program:shellcheck
 ci      make                    make         program:make
+ci      chromium                -            program:chromium
 ci      clang                   llvm         program:clang
 ci      libclang-rt-dev         llvm         -
 ci      libomp-dev              libomp       -
