@@ -83,6 +83,9 @@ static int apply(const flag *f, const char *value, invocation *call)
     case FLAG_OUTPUT:
         call->output = value;
         break;
+    case FLAG_VARY:
+        call->vary[call->vary_count++] = value;
+        break;
     case FLAG_LOGITS:
         call->logits = true;
         break;
@@ -124,8 +127,8 @@ static int check_complete(const command *cmd, const invocation *call)
     if (!cmd->many_operands && call->operand_count > allowed)
         return REFUSE("unexpected argument '%s'; usage: vit22 %s %s", call->operands[allowed], cmd->name, cmd->usage);
     const char *missing = NULL;
-    if (cmd->needs_output && !call->output)
-        missing = "-o RUN";
+    if (!call->output)
+        missing = cmd->output;
     if (cmd->operand && call->operand_count == 0)
         missing = cmd->operand;
     if (cmd->needs_model && !call->model[0])

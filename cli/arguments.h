@@ -6,8 +6,8 @@
 
 /* Whether --help or -h comes before any "--". */
 bool arguments_ask_for_help(int count, char **words);
-/* Fills `call`, whose options exist already, and moves the operands to the front of `words`. Returns EXIT_DONE, or
- * says what is wrong and returns another status. */
+/* Fills `call`, whose options and `vary` exist already, and moves the operands to the front of `words`. Returns
+ * EXIT_DONE, or says what is wrong and returns another status. */
 int arguments_parse(const command *cmd, int count, char **words, invocation *call);
 /* Whether a switch of the library's is on. */
 bool arguments_switch(const invocation *call, const char *name);

@@ -21,6 +21,8 @@ typedef struct {
 
     /* The flags that concern the program alone. */
     const char *output;
+    const char **vary; /* with room for every word */
+    size_t vary_count;
     size_t top;
     bool logits, json, quiet;
 } invocation;
@@ -30,10 +32,12 @@ typedef struct {
     unsigned bit; /* in vit22_option.commands */
     const char *usage, *summary, *example;
     const char *operand; /* its name, or NULL if the command takes none */
-    bool many_operands, needs_model, needs_output;
+    const char *output;  /* how to give it, such as "-o RUN"; NULL if the command takes none */
+    bool many_operands, needs_model;
     int (*run)(const invocation *call); /* returns the exit status */
 } command;
 
-extern const command train_command, eval_command, predict_command, info_command, bench_command;
+extern const command train_command, eval_command, predict_command, info_command, bench_command, diagnose_command,
+    sweep_command;
 
 #endif

@@ -72,6 +72,14 @@ int console_failure(const vit22_error *err)
     }
 }
 
+int console_resumable_failure(const vit22_error *err, bool forced)
+{
+    int status = console_failure(err);
+    if (err->status == VIT22_ERROR_CANCELLED)
+        console_error("to continue, run the same command with --resume%s", forced ? " in place of --force" : "");
+    return status;
+}
+
 static void on_progress(void *user, const vit22_progress *progress)
 {
     (void)user;

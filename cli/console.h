@@ -15,6 +15,8 @@ void console_error(const char *format, ...) PRINTF_LIKE;
 void console_warning(const char *format, ...) PRINTF_LIKE;
 /* Says what went wrong, and returns the exit status for it. */
 int console_failure(const vit22_error *err);
+/* The same, and after an interrupt how to carry on. */
+int console_resumable_failure(const vit22_error *err, bool forced);
 
 /* Shows the library's progress, notes and warnings, and stops its work after an interrupt. */
 extern const vit22_observer console_observer;

@@ -1,6 +1,7 @@
 #include "escape.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 typedef struct {
     long code; /* NOT_UTF8 for a stray byte */
@@ -64,4 +65,34 @@ void write_json_string(FILE *stream, const char *text)
         text += c.length;
     }
     fputc('"', stream);
+}
+
+static bool is_printable(const char *text)
+{
+    for (character c; *text; text += c.length) {
+        c = next_character(text);
+        if (c.code == NOT_UTF8 || is_control(c.code))
+            return false;
+    }
+    return true;
+}
+
+void write_shell_word(FILE *stream, const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.,/=";
+    if (*text && *text != '=' && !text[strspn(text, plain)]) {
+        fputs(text, stream);
+        return;
+    }
+    bool printable = is_printable(text);
+    fputs(printable ? "'" : "$'", stream);
+    for (; *text; text++) {
+        if (!printable && !strchr(plain, *text))
+            fprintf(stream, "\\%03o", (unsigned char)*text);
+        else if (*text == '\'')
+            fputs("'\\''", stream);
+        else
+            fputc(*text, stream);
+    }
+    fputc('\'', stream);
 }

@@ -9,7 +9,15 @@
 #define EVERY_COMMAND (~0U)
 
 static const flag own_flags[] = {
-    {FLAG_OUTPUT, OWN(.name = "output", .help = "The run folder", .value_name = "RUN", .commands = VIT22_TRAIN), 'o'},
+    {FLAG_VARY,
+     {.group = "Sweep",
+      .name = "vary",
+      .help = "An option of train and its values; repeat it to cross several",
+      .value_name = "KEY=A,B",
+      .commands = VIT22_SWEEP}},
+    {FLAG_OUTPUT,
+     OWN(.name = "output", .help = "The folder to write", .value_name = "DIR", .commands = VIT22_TRAIN | VIT22_SWEEP),
+     'o'},
     {FLAG_TOP, OWN(.name = "top", .help = "Classes to show for each image", .value_name = "K", .default_text = "1",
                    .commands = VIT22_PREDICT)},
     {FLAG_LOGITS, OWN(.name = "logits", .help = "Add every class's logit, before temperature", .bare = 1,

@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-typedef enum { FLAG_OPTION, FLAG_OUTPUT, FLAG_TOP, FLAG_LOGITS, FLAG_JSON, FLAG_QUIET, FLAG_HELP } flag_kind;
+typedef enum { FLAG_OPTION, FLAG_OUTPUT, FLAG_VARY, FLAG_TOP, FLAG_LOGITS, FLAG_JSON, FLAG_QUIET, FLAG_HELP } flag_kind;
 
 typedef struct {
     flag_kind kind;

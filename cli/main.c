@@ -1,5 +1,6 @@
 /* Picks the command, runs it, and makes sure that its results were written. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arguments.h"
@@ -7,8 +8,8 @@
 #include "help.h"
 #include "signals.h"
 
-static const command *const commands[] = {&train_command, &eval_command, &predict_command, &info_command,
-                                          &bench_command};
+static const command *const commands[] = {&train_command, &eval_command, &predict_command, &diagnose_command,
+                                          &sweep_command, &info_command, &bench_command};
 
 static const command *find_command(const char *name)
 {
@@ -29,11 +30,14 @@ static int run_command(const command *cmd, int count, char **words)
     invocation call = {.top = 1};
     if (vit22_options_new(&call.options, &err))
         return console_failure(&err);
-    int status = arguments_parse(cmd, count, words, &call);
+    call.vary = calloc((size_t)count + 1, sizeof *call.vary);
+    int status = call.vary ? arguments_parse(cmd, count, words, &call)
+                           : console_failure(&(vit22_error){VIT22_ERROR_MEMORY, "out of memory"});
     if (status == EXIT_DONE) {
         console_set_quiet(call.quiet);
         status = cmd->run(&call);
     }
+    free(call.vary);
     vit22_options_free(call.options);
     return status;
 }

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -183,12 +184,26 @@ static int predict_inputs(prediction *job, char **inputs, size_t count)
     return job->failed && status == EXIT_DONE ? EXIT_INPUT_FAILED : status;
 }
 
+/* A batch takes memory whether or not it is filled. A folder's images are not counted until their turn. */
+static vit22_status limit_batch(const invocation *call, vit22_error *err)
+{
+    char batch[32];
+    size_t count = call->operand_count;
+    if (vit22_options_get(call->options, "batch", batch, sizeof batch, err))
+        return err->status;
+    if (count_leading_files(call->operands, count) < count || strtoull(batch, NULL, 10) <= count)
+        return VIT22_OK;
+    snprintf(batch, sizeof batch, "%zu", count);
+    return vit22_options_set(call->options, "batch", batch, err);
+}
+
 static int run_predict(const invocation *call)
 {
     vit22_error err;
     vit22_model *model = NULL;
     prediction job = {call, .strict = arguments_switch(call, "strict"), .shows_progress = !isatty(STDOUT_FILENO)};
-    bool failed = vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
+    bool failed = limit_batch(call, &err) ||
+                  vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
                   vit22_predictor_new(model, call->options, &job.predictor, &err);
     job.classes = vit22_model_class_count(model);
     job.top = call->top < job.classes ? call->top : job.classes;

@@ -35,7 +35,7 @@ void print_json_number(double value)
     fputs(text, stdout);
 }
 
-static void print_key(results *out, const char *key)
+void result_key(results *out, const char *key)
 {
     if (out->json)
         printf("%s\"%s\": ", out->count++ ? ", " : "", key);
@@ -49,7 +49,7 @@ void result_text(results *out, const char *key, const char *text)
         result_number(out, key, NAN);
         return;
     }
-    print_key(out, key);
+    result_key(out, key);
     if (out->json) {
         write_json_string(stdout, text);
     } else {
@@ -61,7 +61,7 @@ void result_text(results *out, const char *key, const char *text)
 void result_switch(results *out, const char *key, bool on)
 {
     static const char *const words[2][2] = {{"off\n", "on\n"}, {"false", "true"}};
-    print_key(out, key);
+    result_key(out, key);
     fputs(words[out->json][on], stdout);
 }
 
@@ -69,7 +69,7 @@ void result_count(results *out, const char *key, int64_t count)
 {
     char digits[24];
     int length = snprintf(digits, sizeof digits, "%" PRId64, count);
-    print_key(out, key);
+    result_key(out, key);
     for (int i = 0; i < length; i++) {
         if (!out->json && i > 0 && (length - i) % 3 == 0)
             putchar(',');
@@ -83,7 +83,7 @@ void result_count(results *out, const char *key, int64_t count)
 static bool start_line(results *out, const char *key, double value)
 {
     if (out->json || isfinite(value))
-        print_key(out, key);
+        result_key(out, key);
     if (out->json)
         print_json_number(value);
     return !out->json && isfinite(value);

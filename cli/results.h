@@ -22,6 +22,8 @@ void result_number(results *out, const char *key, double value); /* 0.3125 */
 void result_share(results *out, const char *key, double share);  /* 88.80% */
 void result_flops(results *out, const char *key, double flops);  /* 35.1 G */
 
+/* Starts a result whose value the caller writes. */
+void result_key(results *out, const char *key);
 /* The shortest JSON that reads back as the same double. */
 void print_json_number(double value);
 

@@ -2,21 +2,12 @@
 #include "console.h"
 #include "results.h"
 
-static int report_failure(const invocation *call, const vit22_error *err)
-{
-    int status = console_failure(err);
-    if (err->status == VIT22_ERROR_CANCELLED)
-        console_error("to continue, run the same command with --resume%s",
-                      arguments_switch(call, "force") ? " in place of --force" : "");
-    return status;
-}
-
 static int run_train(const invocation *call)
 {
     vit22_error err;
     vit22_train_result result = {.size = sizeof result};
     if (vit22_train(call->operands[0], call->output, call->options, &console_observer, &result, &err))
-        return report_failure(call, &err);
+        return console_resumable_failure(&err, arguments_switch(call, "force"));
 
     results out = results_begin(call->json);
     result_count(&out, "steps", result.steps);
@@ -26,6 +17,7 @@ static int run_train(const invocation *call)
         result_count(&out, "count", result.count);
         result_share(&out, "accuracy", result.accuracy);
     }
+    result_text(&out, "verdict", result.verdict);
     result_number(&out, "seconds", result.seconds);
     result_number(&out, "images_per_s", result.images_per_s);
     result_share(&out, "mfu", result.mfu);
@@ -41,6 +33,6 @@ const command train_command = {
     .summary = "Train a model on a folder of IDX files or of class folders",
     .example = "vit22 train photos/ -o run --arch micro --epochs 5",
     .operand = "DATA",
-    .needs_output = true,
+    .output = "-o RUN",
     .run = run_train,
 };

@@ -93,7 +93,15 @@ enum { VIT22_VALUE_SIZE = 4096 }; /* room for any value */
 VIT22_API vit22_status vit22_options_get(const vit22_options *options, const char *name, char *value, size_t capacity,
                                          vit22_error *err);
 
-enum { VIT22_TRAIN = 1, VIT22_EVAL = 2, VIT22_PREDICT = 4, VIT22_INFO = 8, VIT22_BENCH = 16 };
+enum {
+    VIT22_TRAIN = 1,
+    VIT22_EVAL = 2,
+    VIT22_PREDICT = 4,
+    VIT22_INFO = 8,
+    VIT22_BENCH = 16,
+    VIT22_SWEEP = 32,
+    VIT22_DIAGNOSE = 64
+};
 
 /* A row of the table of options. Its strings are static. */
 typedef struct vit22_option {
@@ -192,9 +200,10 @@ typedef struct vit22_train_result {
     int64_t count;                     /* of that split */
     double accuracy;                   /* on that split */
     double seconds, images_per_s, mfu; /* of the steps that this call took */
+    const char *verdict;               /* on its stability, as in vit22_diagnosis */
 } vit22_train_result;
 
-/* Writes model.safetensors, run.json, metrics.jsonl and checkpoints/ into the folder `run`. */
+/* Writes model.safetensors, run.json, metrics.jsonl, report.html and checkpoints/ into the folder `run`. */
 VIT22_API vit22_status vit22_train(const char *data, const char *run, const vit22_options *options,
                                    const vit22_observer *observer, vit22_train_result *result, vit22_error *err);
 
@@ -227,6 +236,57 @@ typedef struct vit22_bench_result {
 /* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. */
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
                                    vit22_bench_result *result, vit22_error *err);
+
+/* ---- Tables ----
+ * Rows of numbers and texts, read by the column's name. A later release may add columns. Strings are the table's. */
+
+typedef struct vit22_table vit22_table;
+
+VIT22_API size_t vit22_table_rows(const vit22_table *table);
+/* A column's name, or NULL past the last. */
+VIT22_API const char *vit22_table_column(const vit22_table *table, size_t index);
+/* NaN and NULL where a cell is empty, is of the other kind, or does not exist. */
+VIT22_API double vit22_table_number(const vit22_table *table, size_t row, const char *column);
+VIT22_API const char *vit22_table_text(const vit22_table *table, size_t row, const char *column);
+VIT22_API void vit22_table_free(vit22_table *table);
+
+/* ---- Sweeping and diagnosing ----
+ * As in training, but for `table`, which may be NULL too. The caller frees it; after a failure it is NULL. */
+
+typedef struct vit22_sweep_result {
+    size_t size;
+    int64_t runs, diverged;
+    int64_t count; /* of the validation images that every run was scored on */
+} vit22_sweep_result;
+
+/* Trains every combination of `vary`, each such as "lr=0.001,0.01", with "seeds" seeds. It writes a folder for each
+ * run, results.csv and report.html. A run that diverges is no failure. The table has a row for each combination. */
+VIT22_API vit22_status vit22_sweep(const char *data, const char *folder, const char *const *vary, size_t vary_count,
+                                   const vit22_options *options, const vit22_observer *observer,
+                                   vit22_sweep_result *result, vit22_table **table, vit22_error *err);
+
+typedef struct vit22_diagnosis {
+    size_t size;
+    const char *verdict; /* the first that applies of "non-finite", "entropy-collapse", "logit-growth", "healthy" */
+    const char *cure;    /* such as "--qk-norm on"; NULL if healthy */
+    /* What went first: a verdict or "pool-logit-growth", and where. NULL, 0 and -1 for what does not apply. */
+    const char *symptom;
+    int64_t step, layer, head;
+    double largest_logit, lowest_entropy; /* over the blocks; the second is a layer's mean, in nats */
+    int soft_capped;                      /* the logits are the raw products under a cap */
+    int64_t steps;                        /* a run's last logged step */
+    int replayable;                       /* the option "from" can start at that run */
+    const char *split;                    /* that a model was measured on, and its images */
+    int64_t count;
+} vit22_diagnosis;
+
+/* `run` is a run's folder or its metrics.jsonl. The table has a row for each layer. */
+VIT22_API vit22_status vit22_diagnose_run(const char *run, const vit22_observer *observer, vit22_diagnosis *result,
+                                          vit22_table **table, vit22_error *err);
+/* Reads the options that vit22_evaluate does. The table has a row for each head of each layer. */
+VIT22_API vit22_status vit22_diagnose_model(const vit22_model *model, const char *data, const vit22_options *options,
+                                            const vit22_observer *observer, vit22_diagnosis *result,
+                                            vit22_table **table, vit22_error *err);
 
 /* ---- Describing ---- */
 

@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "data/mistakes.h"
 
 static split_kind default_split(const dataset *data)
 {
@@ -10,7 +11,7 @@ static split_kind default_split(const dataset *data)
     return data->splits[SPLIT_VALIDATION].count ? SPLIT_VALIDATION : SPLIT_TRAIN;
 }
 
-static const char *name_of(const dataset *data, split_kind split)
+const char *api_split_name(const dataset *data, split_kind split)
 {
     return data->unsplit ? "all" : split_name(split);
 }
@@ -18,7 +19,7 @@ static const char *name_of(const dataset *data, split_kind split)
 static bool choose_split(const dataset *data, const char *name, split_kind *split, vit22_error *err)
 {
     *split = default_split(data);
-    if (!*name || strcmp(name, name_of(data, *split)) == 0)
+    if (!*name || strcmp(name, api_split_name(data, *split)) == 0)
         return true;
     if (!split_from_name(name, split))
         return FAIL(err, VIT22_ERROR_USAGE, "split must be train, validation or test, not '%s'", name);
@@ -26,11 +27,22 @@ static bool choose_split(const dataset *data, const char *name, split_kind *spli
            FAIL(err, VIT22_ERROR_USAGE, "%s has no %s split", data->path, split_name(*split));
 }
 
+dataset *api_open_split(const char *path, const options *o, const vit22_observer *observer, split_kind *split,
+                        vit22_error *err)
+{
+    dataset *data = dataset_open(path, err);
+    if (data && dataset_warn_of_layout(data, observer, err) && choose_split(data, o->job.split, split, err) &&
+        dataset_check(data, *split, (check_options){options_threads(o), o->job.strict, observer}, err))
+        return data;
+    dataset_close(data);
+    return NULL;
+}
+
 static vit22_eval_result summarise(const dataset *data, split_kind split, const evaluation *e)
 {
     return (vit22_eval_result){
         .size = sizeof(vit22_eval_result),
-        .split = name_of(data, split),
+        .split = api_split_name(data, split),
         .count = e->scores.count,
         .skipped = data->skipped + e->unknown_images,
         .accuracy = e->scores.accuracy,
@@ -50,12 +62,10 @@ vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, cons
     options o = api_options(given_options);
     vit22_observer watcher = api_observer(observer);
     predictor *runs = predictor_new(the_model->loaded, api_predictor_options(&o), err);
-    dataset *set = runs ? dataset_open(data, err) : NULL;
     split_kind split;
+    dataset *set = runs ? api_open_split(data, &o, &watcher, &split, err) : NULL;
     evaluation e;
-    bool ok = set && choose_split(set, o.job.split, &split, err) &&
-              dataset_check(set, split, (check_options){options_threads(&o), o.job.strict, &watcher}, err) &&
-              predictor_evaluate(runs, set, split, &watcher, &e, err);
+    bool ok = set && predictor_evaluate(runs, set, split, &watcher, &e, err);
     if (ok) {
         vit22_eval_result whole = summarise(set, split, &e);
         api_copy(result, &whole);

@@ -78,7 +78,8 @@ static unsigned commands_of(unsigned uses)
 {
     return (uses & IN_TRAIN ? VIT22_TRAIN : 0) | (uses & IN_EVAL ? VIT22_EVAL : 0) |
            (uses & IN_PREDICT ? VIT22_PREDICT : 0) | (uses & IN_INFO ? VIT22_INFO : 0) |
-           (uses & IN_BENCH ? VIT22_BENCH : 0);
+           (uses & IN_BENCH ? VIT22_BENCH : 0) | (uses & IN_SWEEP ? VIT22_SWEEP : 0) |
+           (uses & IN_DIAGNOSE ? VIT22_DIAGNOSE : 0);
 }
 
 static vit22_option describe_option(option_info info)

@@ -24,6 +24,7 @@ vit22_status vit22_train(const char *data, const char *run, const vit22_options 
                          .seconds = r.seconds,
                          .images_per_s = r.images_per_s,
                          .mfu = r.mfu,
+                         .verdict = verdict_name(r.verdict),
                      });
     return api_status(true, err);
 }

@@ -136,6 +136,12 @@ TEST(a_job_that_cannot_fit_is_refused_with_what_it_needs)
     assert_refused(VIT22("eval", "-m", trained_model(), photos(), "--max-memory", "1k"), 1, "needs");
 }
 
+TEST(a_batch_larger_than_the_named_files_takes_no_more_memory)
+{
+    const char *model = trained_model(), *image = scratch_path("photos/test/class0/0.png");
+    assert_status(VIT22("predict", "-m", model, image, "--batch=1000000", "--max-memory=50M", "--threads=1"), 0);
+}
+
 TEST(training_that_stays_non_finite_stops_with_status_3)
 {
     const char *run = scratch_path("diverged");
@@ -169,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_damaged_data_set_is_named_and_even_force_then_keeps_the_earlier_run),
         cmocka_unit_test(a_run_is_replaced_only_by_force),
         cmocka_unit_test(a_job_that_cannot_fit_is_refused_with_what_it_needs),
+        cmocka_unit_test(a_batch_larger_than_the_named_files_takes_no_more_memory),
         cmocka_unit_test(training_that_stays_non_finite_stops_with_status_3),
         cmocka_unit_test(closed_streams_do_not_leak_into_a_runs_files),
     };

@@ -5,7 +5,7 @@
 
 #include "program.h"
 
-static const char *const commands[] = {"train", "eval", "predict", "info", "bench", NULL};
+static const char *const commands[] = {"train", "sweep", "eval", "predict", "diagnose", "info", "bench", NULL};
 
 TEST(the_program_names_its_release_and_commands)
 {
@@ -29,7 +29,7 @@ TEST(help_has_an_example_and_only_the_commands_own_options)
         assert_contains(help, example);
         assert_contains(help, "--threads N");
         assert_null(strstr(help, "(null)"));
-        assert_int_equal(strstr(help, "--schedule cosine|rsqrt|linear|constant") != NULL, i == 0);
+        assert_int_equal(strstr(help, "--schedule cosine|rsqrt|linear|constant") != NULL, i <= 1);
     }
     assert_string_equal(VIT22("help", "eval").out, VIT22("eval", "-h").out);
 }
@@ -71,6 +71,8 @@ TEST(an_option_of_another_command_is_refused)
     assert_refused(VIT22("eval", "-m", "m", "d", "--lr", "1"), 2, "eval does not take --lr");
     assert_refused(VIT22("train", "d", "-o", "r", "--classes", "3"), 2, "train does not take --classes");
     assert_refused(VIT22("info", "--top", "3"), 2, "info does not take --top");
+    assert_refused(VIT22("train", "d", "-o", "r", "--seeds", "3"), 2, "train does not take --seeds");
+    assert_refused(VIT22("diagnose", "r", "--split", "test"), 2, "only with -m MODEL");
 }
 
 TEST(missing_and_surplus_arguments_are_named)
@@ -78,6 +80,8 @@ TEST(missing_and_surplus_arguments_are_named)
     assert_refused(VIT22("train", "-o", "r"), 2, "needs DATA");
     assert_refused(VIT22("train", "d"), 2, "needs -o RUN");
     assert_refused(VIT22("train", "d", "e", "-o", "r"), 2, "unexpected argument 'e'");
+    assert_refused(VIT22("sweep", "d", "--seeds", "2"), 2, "needs -o DIR");
+    assert_refused(VIT22("diagnose"), 2, "needs RUN");
     assert_refused(VIT22("eval", "d"), 2, "needs -m MODEL");
     assert_refused(VIT22("predict", "-m", "m"), 2, "needs INPUT");
     assert_refused(VIT22("info", "tiny"), 2, "unexpected argument 'tiny'");
