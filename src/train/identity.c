@@ -34,7 +34,7 @@ bool identity_read(const json_t *object, run_identity *identity, vit22_error *er
 static bool is_fixed(option_info info, continuation how)
 {
     const char *name = info.field->name;
-    if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0)
+    if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0 || text_starts_with(name, "val-"))
         return true;
     if (how == BRANCH)
         return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0;
@@ -57,6 +57,9 @@ bool identity_inherit_options(options *o, const run_identity *earlier, continuat
     options_fill(o, &earlier->options, SOURCE_DEFAULT);
     o->job.threads = threads;
     o->job.max_memory = max_memory;
+    /* A new seed must not move the held-out images. */
+    if (o->recipe.val_fraction > 0 && options_val_seed(o) != options_val_seed(&earlier->options))
+        o->job.val_seed = (int64_t)options_val_seed(&earlier->options);
     return true;
 }
 
@@ -68,10 +71,12 @@ bool identity_check(const run_identity *now, const run_identity *earlier, contin
         return true;
     if (!fingerprint_check(earlier->held_out, now->held_out, err))
         return FAIL_WITHIN(err, "the held-out split");
-    const recipe *r = &now->options.recipe;
-    if (r->steps != earlier->options.recipe.steps)
-        return FAIL(err, VIT22_ERROR_CONFLICT,
-                    "the run was started with %" PRId64 " steps, but --epochs %s is %" PRId64,
-                    earlier->options.recipe.steps, text_of_real(r->epochs).text, r->steps);
-    return true;
+    return identity_check_length(&now->options.recipe, earlier->options.recipe.steps, err);
+}
+
+bool identity_check_length(const recipe *now, int64_t earlier_steps, vit22_error *err)
+{
+    return now->steps == earlier_steps ||
+           FAIL(err, VIT22_ERROR_CONFLICT, "the run was started with %" PRId64 " steps, but --epochs %s is %" PRId64,
+                earlier_steps, text_of_real(now->epochs).text, now->steps);
 }

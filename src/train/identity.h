@@ -23,5 +23,7 @@ typedef enum {
 bool identity_inherit_options(options *o, const run_identity *earlier, continuation how, vit22_error *err);
 /* Once the data has been read and the options resolved: the same for the data, and for a length given in epochs. */
 bool identity_check(const run_identity *now, const run_identity *earlier, continuation how, vit22_error *err);
+/* The last of those checks, alone. */
+bool identity_check_length(const recipe *now, int64_t earlier_steps, vit22_error *err);
 
 #endif

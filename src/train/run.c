@@ -1,14 +1,12 @@
 /* The step loop. */
 #include "train/run.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
-#include "eval/probability.h"
 #include "model/locate.h"
 #include "train/journal.h"
 #include "train/result.h"
@@ -51,17 +49,23 @@ static bool checkpoint_due(const runner *run)
 /* ---- The loop ---- */
 
 /* No step follows the last to show what its update did, so the final weights are tried on images that it left behind.
- * A norm turns an overflow into zeros, which look healthy, so the weights' own squares must be in range too. */
+ * A norm turns an overflow into zeros, which look healthy, so the trial goes on to the gradient as a step would. */
 static bool try_final_weights(runner *run, int64_t batch, stability_watch *seen)
 {
     trainer *t = run->trainer;
+    const network *net = t->net;
     int64_t images = size_min(t->recipe.micro_batch, batch);
     monitor_reset(t->monitor);
     pass_forward(t->pass, t->pixels, images, NULL, t->logits);
     pass_monitor(t->pass, t->monitor);
-    stability_look_at_monitor(seen, run->state.step, t->monitor, &t->net->arch);
-    return logits_finite(t->logits, images * t->net->arch.classes) &&
-           op_sum_squares(run->be, params_view(&t->net->params, t->net->weights)) <= FLT_MAX;
+    stability_look_at_monitor(seen, run->state.step, t->monitor, &net->arch);
+
+    loss_function loss = {t->recipe.loss, net->arch.classes, t->recipe.smoothing, 1 / (double)images};
+    if (!isfinite(loss_evaluate(&loss, t->logits, t->targets, images, t->logits)))
+        return false;
+    op_zero(run->be, params_view(&net->params, net->grads));
+    pass_backward(t->pass, t->logits);
+    return isfinite(op_sum_squares(run->be, params_view(&net->params, net->grads)));
 }
 
 /* Shows the step to the rules. False if it was the last, and has left weights that cannot be used. */
@@ -93,7 +97,7 @@ static bool watch_step(runner *run, int64_t batch, vit22_error *err)
         return FAIL(err, VIT22_ERROR_DIVERGED, "%d steps in a row were non-finite, the last in %s", NON_FINITE_LIMIT,
                     report->trouble.text);
     if (!usable)
-        return FAIL(err, VIT22_ERROR_DIVERGED, "the final weights overflow");
+        return FAIL(err, VIT22_ERROR_DIVERGED, "the final weights give values that are not finite");
     return journal_step(run, warned || !report->applied, err);
 }
 
@@ -179,6 +183,10 @@ static bool stop_early(runner *run, run_result *result, vit22_error *err)
 static bool finish(const runner *run, run_result *result, vit22_error *err)
 {
     const run_plan *plan = run->plan;
+    if (run->non_finite_run > 0)
+        observe_warning(
+            run->observer, "the run ended on %" PRId64 " non-finite step%s, so the model is that of step %" PRId64,
+            run->non_finite_run, run->non_finite_run == 1 ? "" : "s", run->state.step - run->non_finite_run);
     return record_result(run, false, result, err) &&
            model_file_save(plan->folder.files[RUN_MODEL], &plan->card, run->trainer->net, NULL, err);
 }

@@ -9,6 +9,7 @@
 #include "base/observer.h"
 #include "train/bench.h"
 #include "train/metrics.h"
+#include "train/start.h"
 
 pace pace_add(pace a, pace b)
 {
@@ -114,7 +115,7 @@ static void announce_origin(const runner *run)
     if (plan->model)
         observe_note(run->observer, "starting from %s, with %s classifier", safetensors_path(plan->model->tensors),
                      plan->keeps_classifier ? "its own" : "a new");
-    const model_file *origin = plan->checkpoint ? plan->checkpoint->file : plan->model;
+    const model_file *origin = start_origin(plan);
     if (origin && plan->card.arch.qk_norm != origin->card.arch.qk_norm)
         observe_note(run->observer, "adding QK norm, with its gains at one");
     if (!plan->checkpoint)
@@ -139,6 +140,11 @@ static void announce(const runner *run)
                  params_total(arch), run->plan->identity.train.count, arch->classes, r->steps, r->batch, run->be->name,
                  run->be->threads, run->be->threads == 1 ? "" : "s");
     announce_origin(run);
+    if (r->warmup > r->steps && r->steps > 0)
+        observe_warning(run->observer,
+                        "--warmup %" PRId64 " is longer than the run's %" PRId64
+                        " steps, so the rate never reaches --lr",
+                        r->warmup, r->steps);
     if (!run->plan->model && !run->plan->checkpoint && arch->image_size % arch->patch != 0)
         observe_warning(run->observer,
                         "--patch %" PRId64 " does not divide the image size, %" PRId64 ": the last %" PRId64

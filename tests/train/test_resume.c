@@ -179,6 +179,46 @@ TEST(a_branch_replays_the_run_unless_something_is_changed)
     assert_false(path_is_folder(other));
 }
 
+TEST(with_no_checkpoint_only_the_same_run_starts_afresh)
+{
+    const char *run = scratch_path("killed"), *log = scratch_path("killed/metrics.jsonl");
+    train_until(run, 7, NOISY);
+    assert_int_equal(remove(checkpoint_in(run, 7)), 0);
+    const char *before = read_file(log, NULL);
+    assert_fails(train_in(run, NULL, "resume=on lr=0.5"), VIT22_ERROR_CONFLICT, "--lr 0.001, not 0.5");
+    assert_fails(train_in(run, NULL, "resume=on epochs=6"), VIT22_ERROR_CONFLICT, "20 steps, but --epochs 6");
+    assert_string_equal(read_file(log, NULL), before);
+    assert_ok(train_in(run, NULL, "resume=on log-every=3"));
+    assert_same_run(run, unbroken_run());
+}
+
+TEST(a_lost_model_or_result_is_made_again_only_from_a_checkpoint)
+{
+    const char *run = scratch_path("mended"), *model = scratch_path("mended/model.safetensors");
+    assert_ok(train_in(run, NULL, NOISY));
+    write_text(model, "cut");
+    for (int lost = 0; lost < 2; lost++) {
+        attempt a = {0};
+        assert_ok(train_in(run, &a, NOISY " resume=on"));
+        assert_contains(a.warnings, lost == 0 ? "model.safetensors" : "result.json");
+        assert_same_run(run, unbroken_run());
+        assert_int_equal(remove(scratch_path("mended/result.json")), 0);
+    }
+    assert_true(remove(checkpoint_in(run, 20)) == 0 && remove(scratch_path("mended/run.json")) == 0);
+    assert_fails(train_in(run, NULL, "resume=on steps=1"), VIT22_ERROR_IO, "result.json");
+    assert_same_run(run, unbroken_run());
+}
+
+TEST(a_branch_with_a_new_seed_holds_out_the_same_images)
+{
+    const char *trunk = scratch_path("carved");
+    train_until(trunk, 2, "steps=4 val-fraction=0.3");
+    assert_ok(train_in(scratch_path("reseeded"), NULL, "from=%s seed=3 threads=1", trunk));
+    assert_contains(read_file(scratch_path("reseeded/run.json"), NULL), "\"val_seed\": 0");
+    assert_fails(train_in(scratch_path("recarved"), NULL, "from=%s val-fraction=0.2", trunk), VIT22_ERROR_CONFLICT,
+                 "--val-fraction 0.3, not 0.2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +233,9 @@ int main(void)
         cmocka_unit_test(a_finished_run_gives_its_result_even_without_checkpoints),
         cmocka_unit_test(a_log_that_has_lost_its_end_stays_valid),
         cmocka_unit_test(a_branch_replays_the_run_unless_something_is_changed),
+        cmocka_unit_test(with_no_checkpoint_only_the_same_run_starts_afresh),
+        cmocka_unit_test(a_lost_model_or_result_is_made_again_only_from_a_checkpoint),
+        cmocka_unit_test(a_branch_with_a_new_seed_holds_out_the_same_images),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -263,6 +263,24 @@ TEST(weights_that_overflow_are_never_saved)
     assert_int_equal(checkpoint_count(run), 0);
 }
 
+TEST(likely_mistakes_are_refused_or_warned_of)
+{
+    const char *run = scratch_path("mistaken");
+    assert_fails(train_in(run, NULL, "weight-decay=3 independent-decay=on"), VIT22_ERROR_USAGE, "--weight-decay 3");
+    assert_fails(train_in(run, NULL, "head-weight-decay=1 independent-decay=on"), VIT22_ERROR_USAGE,
+                 "--head-weight-decay 1");
+
+    fixture_set set = {.classes = 2, .size = 8, .train = 4, .test = 2};
+    attempt a = {.data = fixture_folder_set(scratch_path("untidy"), set)};
+    const uint8_t pixels[8 * 8] = {0};
+    fixture_png(scratch_path("untidy/train/loose.png"), pixels, 8, 8, 1);
+    fixture_png(scratch_path("untidy/test/unseen/0.png"), pixels, 8, 8, 1);
+    assert_ok(train_in(run, &a, "steps=2 warmup=3 image-size=8"));
+    assert_contains(a.warnings, "--warmup 3 is longer");
+    assert_contains(a.warnings, "outside every class");
+    assert_contains(a.warnings, "'unseen'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +300,7 @@ int main(void)
         cmocka_unit_test(the_page_says_how_a_run_ended),
         cmocka_unit_test(ten_non_finite_steps_stop_the_run_with_its_last_good_checkpoint),
         cmocka_unit_test(weights_that_overflow_are_never_saved),
+        cmocka_unit_test(likely_mistakes_are_refused_or_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -173,6 +173,7 @@ TEST(weights_that_the_last_step_ruins_are_not_healthy)
                  "the final weights");
     assert_true(checkpoint_count(run) == 0 && !path_is_file(scratch_path("ruined/model.safetensors")));
     assert_int_equal(verdict_of_log("ruined"), VERDICT_NON_FINITE);
+    assert_fails(train_in(run, NULL, "steps=8 lr=1e30 warmup=0 force=on"), VIT22_ERROR_DIVERGED, "after step 8");
 
     attempt a = {0};
     assert_ok(train_in(scratch_path("swollen"), &a, "steps=1 qk-norm=off optimizer=sgd lr=1000 weight-decay=1"));

@@ -1,0 +1,177 @@
+#include "train/start.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/observer.h"
+#include "model/locate.h"
+#include "train/replay.h"
+#include "train/result.h"
+
+static continuation continuation_of(const run_plan *plan)
+{
+    return plan->start == START_BRANCH ? BRANCH : CARRY_ON;
+}
+
+static bool continues(const run_plan *plan)
+{
+    return plan->start != START_FRESH && plan->start != START_MODEL;
+}
+
+/* Names what the new command was compared with. */
+static bool fail_to_continue(const run_plan *plan, vit22_error *err)
+{
+    if (plan->start == START_BRANCH)
+        return FAIL_WITHIN(err, "cannot start from %s", plan->identity.options.job.from);
+    return FAIL_WITHIN(err, "cannot resume %s", plan->folder.path);
+}
+
+const model_file *start_origin(const run_plan *plan)
+{
+    return plan->checkpoint ? plan->checkpoint->file : plan->model;
+}
+
+/* ---- --resume ---- */
+
+/* Leaves the plan's checkpoint NULL if the folder has none. */
+static bool open_last_checkpoint(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    text_list paths = {0};
+    bool ok = locate_checkpoints(plan->folder.path, &paths, err);
+    if (ok && paths.count > 0) {
+        plan->checkpoint = checkpoint_open_newest(&paths, observer, err);
+        ok = plan->checkpoint != NULL;
+    }
+    text_list_free(&paths);
+    return ok;
+}
+
+static bool model_opens(const char *path, vit22_error *err)
+{
+    model_file *file = model_file_open(path, err);
+    model_file_close(file);
+    return file != NULL;
+}
+
+/* A result with no model is a divergence, or else the run was killed between writing the two and can go on. */
+static bool find_ending(run_plan *plan, vit22_error *err)
+{
+    char *const *files = plan->folder.files;
+    bool has_model = path_is_file(files[RUN_MODEL]);
+    if (!has_model && !path_is_file(files[RUN_RESULT]))
+        return true;
+    if ((has_model && !model_opens(files[RUN_MODEL], err)) ||
+        !result_read(files[RUN_RESULT], &plan->finished, &plan->earlier, err))
+        return false;
+    if (has_model || plan->finished.diverged)
+        plan->start = START_FINISHED;
+    return true;
+}
+
+/* Starting again overwrites the log, so it must be the same run that does. */
+static bool inherit_from_first_attempt(run_plan *plan, vit22_error *err)
+{
+    const char *path = plan->folder.files[RUN_OPTIONS];
+    if (!path_is_file(path))
+        return true;
+    if (!options_read(path, &plan->earlier.options, err) ||
+        !identity_inherit_options(&plan->identity.options, &plan->earlier, CARRY_ON, err))
+        return false;
+    plan->promised_steps = plan->earlier.options.recipe.steps;
+    return true;
+}
+
+static bool find_own_progress(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    vit22_error fault;
+    bool sound = find_ending(plan, &fault);
+    if (plan->start == START_FINISHED)
+        return true;
+    bool mendable = !sound && (fault.status == VIT22_ERROR_DAMAGED || !path_is_file(plan->folder.files[RUN_RESULT]));
+    if ((sound || mendable) && !open_last_checkpoint(plan, observer, err))
+        return false;
+    if (!plan->checkpoint)
+        return sound ? inherit_from_first_attempt(plan, err) : FAIL(err, fault.status, "%s", fault.message);
+    if (!sound)
+        observe_warning(observer, "%s; finishing the run again from its last checkpoint", fault.message);
+    plan->start = START_RESUME;
+    return true;
+}
+
+/* ---- --from and -m ---- */
+
+/* With no checkpoint to take, --from takes only the other run's options, and starts as that run did. */
+static bool restart_other_run(run_plan *plan, vit22_error *err)
+{
+    options *o = &plan->identity.options;
+    char *path = path_join(o->job.from, RUN_OPTIONS_NAME, err);
+    bool ok = path && run_folder_check_spares(&plan->folder, path, err) &&
+              (identity_inherit_options(o, &plan->earlier, BRANCH, err) || fail_to_continue(plan, err));
+    mem_free(path);
+    plan->start = START_FRESH;
+    return ok;
+}
+
+static bool open_branch(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    const char *from = plan->identity.options.job.from;
+    plan->start = START_BRANCH;
+    if (!path_is_folder(from)) {
+        plan->checkpoint = checkpoint_open(from, err);
+        return plan->checkpoint != NULL;
+    }
+    return replay_find(from, observer, &plan->checkpoint, &plan->earlier.options, err) &&
+           (plan->checkpoint || restart_other_run(plan, err));
+}
+
+static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    const job_options *job = &plan->identity.options.job;
+    if (job->from[0] != '\0' && !open_branch(plan, observer, err))
+        return false;
+    if (!plan->checkpoint && job->model[0] != '\0') {
+        plan->start = START_MODEL;
+        plan->model = locate_model(job->model, observer, err);
+        if (!plan->model)
+            return false;
+    }
+    return !start_origin(plan) ||
+           run_folder_check_spares(&plan->folder, safetensors_path(start_origin(plan)->tensors), err);
+}
+
+/* ---- Choosing and checking ---- */
+
+bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    options *o = &plan->identity.options;
+    if (o->job.resume && plan->folder.lock && !find_own_progress(plan, observer, err))
+        return fail_to_continue(plan, err);
+    if (!o->job.resume && !o->job.force && !run_folder_check_vacant(&plan->folder, err))
+        return false;
+    if (plan->start == START_FRESH && !open_origin(plan, observer, err))
+        return false;
+    if (plan->checkpoint)
+        plan->earlier = plan->checkpoint->identity;
+    if (continues(plan) && !identity_inherit_options(o, &plan->earlier, continuation_of(plan), err))
+        return fail_to_continue(plan, err);
+    o->job.threads = options_threads(o);
+    return true;
+}
+
+static bool check_continuation(const run_plan *plan, vit22_error *err)
+{
+    int64_t steps = plan->identity.options.recipe.steps;
+    if (!identity_check(&plan->identity, &plan->earlier, continuation_of(plan), err))
+        return false;
+    if (plan->checkpoint && plan->checkpoint->state.step > steps)
+        return FAIL(err, VIT22_ERROR_USAGE, "it is at step %" PRId64 ", past the end of a run of %" PRId64 " steps",
+                    plan->checkpoint->state.step, steps);
+    return true;
+}
+
+bool start_check(const run_plan *plan, vit22_error *err)
+{
+    if (plan->promised_steps > 0 && !identity_check_length(&plan->identity.options.recipe, plan->promised_steps, err))
+        return FAIL_WITHIN(err, "cannot resume %s", plan->folder.path);
+    return !continues(plan) || check_continuation(plan, err) || fail_to_continue(plan, err);
+}
