@@ -1,0 +1,30 @@
+"""From what rate is QK norm necessary, at three widths?"""
+
+import figures
+import lab
+
+WIDTHS = {32: {"width": 32, "heads": 1, "mlp-width": 128}, 64: {}, 128: {"width": 128, "heads": 4, "mlp-width": 512}}
+NORMS = {"without QK norm": {"qk-norm": "off"}, "with QK norm": {"qk-norm": "on"}}
+RATES = [3e-3, 1e-2, 3e-2, 0.1]
+
+
+def main() -> None:
+    grid = lab.train_grid(lab.STRESS, WIDTHS, NORMS, lab.rates(RATES))
+    lab.save_results("sizes", ["width", "norm", "lr"], grid)
+
+    panels, rows = figures.panels(1, 3, sharey=True), []
+    for panel, width in zip(panels, WIDTHS, strict=True):
+        plain, normed = ([[run.loss for run in grid[width, norm, rate]] for rate in RATES] for norm in NORMS)
+        for index, (norm, losses) in enumerate(zip(NORMS, (plain, normed), strict=True)):
+            figures.band(panel, RATES, losses, index, label=norm, marker="o")
+        panel.set(title=f"Width {width}", xscale="log", xlabel="Peak learning rate")
+        gaps = [[a - b for a, b in zip(*pair, strict=True)] for pair in zip(plain, normed, strict=True)]
+        rows.append([width, *map(lab.spread, gaps)])
+    panels[0].set_ylabel("Final loss")
+    panels[0].legend()
+    figures.save("sizes")
+    lab.print_table(["Width", *(f"Extra loss at {rate}" for rate in RATES)], rows)
+
+
+if __name__ == "__main__":
+    main()
