@@ -50,7 +50,8 @@ static void print_chain(const vit22_diagnosis *d, const vit22_table *table)
     printf("That layer's logits reached %.4g, and its entropy fell to %.3g nats.\n", logit, entropy);
     if (!isnan(last))
         printf("The gradient of its query and key weights peaked at %.3g and ended at %.3g.\n", peak, last);
-    puts("Large logits saturate the softmax, which then passes little gradient back, so the head stops learning.");
+    if (is(d->verdict, "entropy-collapse"))
+        puts("Large logits saturate the softmax, which then passes little gradient back, so the head stops learning.");
 }
 
 void explain_run(const vit22_diagnosis *d, const vit22_table *table)

@@ -1,7 +1,7 @@
 /* Linked into every program of a sanitised build, so that it runs the same however it is started.
  *
  * intercept_tls_get_addr=0: LeakSanitizer up to LLVM 16 and GCC 13 misreads the dynamic thread-local storage that
- * libomp uses, and crashes at random on exit with "Tracer caught signal 11" (google/sanitizers issue 1322).
+ * some libraries use, and crashes at random on exit with "Tracer caught signal 11" (google/sanitizers issue 1322).
  * allocator_may_return_null=1: an impossible allocation fails, as it does in a normal build, and is reported. */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitiser chose the name */

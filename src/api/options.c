@@ -3,6 +3,7 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 
 _Static_assert((int)VIT22_VALUE_SIZE >= (int)FIELD_TEXT_SIZE, "any value must fit");
 
@@ -109,4 +110,9 @@ vit22_status vit22_option_at(size_t index, vit22_option *option, vit22_error *er
         api_copy(option, &whole);
     }
     return api_status(ok, err);
+}
+
+const char *vit22_nearest_name(const char *word, const char *const *names, size_t count)
+{
+    return nearest_name(word, names, count);
 }

@@ -25,7 +25,7 @@ static head_record record_of(const float *stats)
 {
     if (isnan(stats[HEAD_ENTROPY]))
         return (head_record){NAN, NAN, NAN};
-    return (head_record){.logit_max = larger(stats[HEAD_LOGIT_MAX], -stats[HEAD_LOGIT_MIN]),
+    return (head_record){.logit_max = larger(fabsf(stats[HEAD_LOGIT_MAX]), fabsf(stats[HEAD_LOGIT_MIN])),
                          .signed_logit_max = stats[HEAD_LOGIT_MAX],
                          .entropy = stats[HEAD_ENTROPY]};
 }

@@ -186,6 +186,8 @@ bool diagnose_run(const char *path, const vit22_observer *observer, diagnosis *r
 {
     *result = (diagnosis){0};
     bool folder = path_is_folder(path);
+    if (!folder && text_ends_with(path, ".safetensors"))
+        return FAIL(err, VIT22_ERROR_USAGE, "%s is a model, not a run; diagnose it with -m MODEL DATA", path);
     char *log_path = folder ? path_join(path, RUN_METRICS_NAME, err) : text_copy(path, err);
     run_log log = {0};
     bool ok = log_path && log_read(&log, log_path, observer, err) &&

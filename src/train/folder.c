@@ -5,7 +5,7 @@
 #include "model/locate.h"
 
 static const char *const file_names[RUN_FILE_COUNT] = {
-    [RUN_MODEL] = RUN_MODEL_NAME,     [RUN_RESULT] = "result.json", [RUN_METRICS] = RUN_METRICS_NAME,
+    [RUN_MODEL] = RUN_MODEL_NAME,     [RUN_RESULT] = RUN_RESULT_NAME, [RUN_METRICS] = RUN_METRICS_NAME,
     [RUN_OPTIONS] = RUN_OPTIONS_NAME, [RUN_REPORT] = "report.html",
 };
 
@@ -59,8 +59,8 @@ bool run_folder_check_vacant(const run_folder *folder, vit22_error *err)
     text_list paths = {0};
     bool ok = list_run_files(folder, &paths, err);
     if (ok && paths.count > 0)
-        ok = FAIL(err, VIT22_ERROR_CONFLICT, "%s exists already; --resume continues that run, and --force replaces it",
-                  paths.items[0]);
+        ok = FAIL(err, VIT22_ERROR_CONFLICT, "%s exists already; %s--force replaces it", paths.items[0],
+                  path_is_file(folder->files[RUN_OPTIONS]) ? "--resume continues that run, and " : "");
     text_list_free(&paths);
     return ok;
 }

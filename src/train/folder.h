@@ -5,10 +5,11 @@
 #include "base/path.h"
 
 #define RUN_METRICS_NAME "metrics.jsonl"
+#define RUN_RESULT_NAME "result.json"
 #define RUN_OPTIONS_NAME "run.json"
 
 /* In the order in which --force removes them: the model marks a run as finished, so it goes first. */
-typedef enum { RUN_MODEL, RUN_RESULT, RUN_METRICS, RUN_OPTIONS, RUN_REPORT, RUN_FILE_COUNT } run_file;
+typedef enum { RUN_MODEL, RUN_RESULT, RUN_METRICS, RUN_REPORT, RUN_OPTIONS, RUN_FILE_COUNT } run_file;
 
 /* Starts as {0}. */
 typedef struct {

@@ -20,15 +20,10 @@ static bool read_fingerprint(const json_t *object, const char *key, data_fingerp
 
 bool identity_read(const json_t *object, run_identity *identity, vit22_error *err)
 {
-    json_t *stored = json_object_get(object, "options");
-    if (!json_is_object(stored) || !read_fingerprint(object, "train", &identity->train) ||
+    if (!read_fingerprint(object, "train", &identity->train) ||
         !read_fingerprint(object, "held_out", &identity->held_out))
         return FAIL(err, VIT22_ERROR_DAMAGED, "the run's options or its data's fingerprints are missing");
-    if (options_from_json(stored, &identity->options, err))
-        return true;
-    if (err->status == VIT22_ERROR_USAGE)
-        err->status = VIT22_ERROR_DAMAGED;
-    return false;
+    return options_from_record(object, &identity->options, err);
 }
 
 static bool is_fixed(option_info info, continuation how)
@@ -48,7 +43,9 @@ bool identity_inherit_options(options *o, const run_identity *earlier, continuat
     o->recipe.micro_batch = size_min(o->recipe.micro_batch, earlier->options.recipe.batch);
     for (int i = 0; i < option_count(); i++) {
         option_info info = option_at(i);
-        if (o->sources[i] != SOURCE_DEFAULT && is_fixed(info, how) &&
+        bool same_split =
+            strcmp(info.field->name, "val-seed") == 0 && options_val_seed(o) == options_val_seed(&earlier->options);
+        if (o->sources[i] != SOURCE_DEFAULT && is_fixed(info, how) && !same_split &&
             !options_check_unchanged(o, &earlier->options, info.field->name, "run", err))
             return false;
     }

@@ -1,7 +1,7 @@
 /* Which options there are, and which commands take them. Their types and help are in the three tables of fields. */
 #include "train/options.h"
 
-#include <limits.h>
+#include "base/spelling.h"
 
 #define AT(member) offsetof(job_options, member)
 
@@ -143,19 +143,14 @@ option_info option_at(int index)
 
 int option_find(const char *name, vit22_error *err)
 {
-    int nearest = 0, least = INT_MAX;
+    const char *names[COUNT_OF(rows)];
     for (int i = 0; i < option_count(); i++) {
-        const field alone[] = {{.name = rows[i].name}, {0}};
+        names[i] = rows[i].name;
+        const field alone[] = {{.name = names[i]}, {0}};
         if (field_find(alone, name))
             return i;
     }
-    for (int i = 0; i < option_count(); i++) {
-        int distance = text_distance(name, rows[i].name);
-        if (distance < least) {
-            nearest = i;
-            least = distance;
-        }
-    }
-    error_set(err, VIT22_ERROR_USAGE, "unknown option '%.80s'; the nearest is '%s'", name, rows[nearest].name);
+    error_set(err, VIT22_ERROR_USAGE, "unknown option '%.80s'; the nearest is '%s'", name,
+              nearest_name(name, names, COUNT_OF(names)));
     return -1;
 }

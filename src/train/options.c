@@ -142,6 +142,18 @@ bool options_from_json(json_t *object, options *o, vit22_error *err)
     return true;
 }
 
+bool options_from_record(const json_t *record, options *o, vit22_error *err)
+{
+    json_t *stored = json_object_get(record, "options");
+    if (!json_is_object(stored))
+        return FAIL(err, VIT22_ERROR_DAMAGED, "the options are missing");
+    if (options_from_json(stored, o, err))
+        return true;
+    if (err->status == VIT22_ERROR_USAGE)
+        err->status = VIT22_ERROR_DAMAGED;
+    return false;
+}
+
 bool options_read(const char *path, options *o, vit22_error *err)
 {
     json_t *object = json_read(path, CONFIG_SIZE_LIMIT, err);

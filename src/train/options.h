@@ -84,6 +84,8 @@ bool options_check_unchanged(const options *o, const options *earlier, const cha
 /* Each starts from the defaults, and sets every key of a JSON object. */
 bool options_from_json(json_t *object, options *o, vit22_error *err);
 bool options_read(const char *path, options *o, vit22_error *err);
+/* From the key "options" of something that a run or a sweep saved, where a bad option is damage. */
+bool options_from_record(const json_t *record, options *o, vit22_error *err);
 /* What run.json holds, from options whose `shape`, recipe and threads have been resolved. */
 json_t *options_to_json(const options *o, vit22_error *err);
 /* Takes what `other` was given, where the source of the value in `o` is no later than `up_to`. */

@@ -23,6 +23,7 @@ typedef struct {
     model_file *model;      /* START_MODEL */
     checkpoint *checkpoint; /* START_BRANCH and START_RESUME */
     run_result finished;    /* START_FINISHED, for which the card and the labels stay empty */
+    bool restarts_other;    /* --from has led to step 0 of the run in `earlier` */
     int64_t promised_steps; /* by the run.json of a run that --resume starts again; else 0 */
 
     dataset *data;

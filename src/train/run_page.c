@@ -130,8 +130,7 @@ static void write_verdict(text_buffer *html, const run_page *page)
     const stability_watch *watch = page->watch;
     const options *o = page->options;
     verdict_kind verdict = stability_verdict(watch);
-    const char *cure =
-        stability_cure(watch, (remedies){o->shape.qk_norm, o->recipe.qk_clip > 0, o->shape.soft_cap > 0});
+    const char *cure = stability_cure(watch, remedies_of(&o->shape, &o->recipe));
     prose lead = {0}, p = {0};
     say(&lead, "Verdict: %s.", verdict_name(verdict));
     if (cure)

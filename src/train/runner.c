@@ -121,6 +121,9 @@ static void announce_origin(const runner *run)
     if (!plan->checkpoint)
         return;
     observe_note(run->observer, "continuing after step %" PRId64 ", from %s", run->state.step, run->checkpoint_path);
+    if (plan->start == START_BRANCH && run->state.step == run->trainer->recipe.steps)
+        observe_warning(run->observer,
+                        "that is the run's last step, so nothing will be trained; raise --steps, or use -m");
     if (strcmp(plan->checkpoint->isa.text, run->be->name) != 0)
         observe_warning(run->observer,
                         "the checkpoint was made with the %s kernels and these are %s: the bits will differ",

@@ -172,7 +172,8 @@ const char *stability_cure(const stability_watch *watch, remedies on)
 {
     if (stability_verdict(watch) == VERDICT_HEALTHY)
         return NULL;
-    if (watch->first[SYMPTOM_LOGITS].step == 0 && watch->first[SYMPTOM_ENTROPY].step == 0)
+    symptom first = stability_first_symptom(watch);
+    if (first != SYMPTOM_LOGITS && first != SYMPTOM_ENTROPY) /* the remedies act on the blocks alone */
         return LOWER_RATE;
     if (!on.qk_norm)
         return "--qk-norm on";

@@ -1,12 +1,15 @@
 #include "train/start.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/observer.h"
 #include "model/locate.h"
 #include "train/replay.h"
 #include "train/result.h"
+
+enum { REPLAY_CHAIN_LIMIT = 64 };
 
 static continuation continuation_of(const run_plan *plan)
 {
@@ -21,7 +24,7 @@ static bool continues(const run_plan *plan)
 /* Names what the new command was compared with. */
 static bool fail_to_continue(const run_plan *plan, vit22_error *err)
 {
-    if (plan->start == START_BRANCH)
+    if (plan->start == START_BRANCH || plan->restarts_other)
         return FAIL_WITHIN(err, "cannot start from %s", plan->identity.options.job.from);
     return FAIL_WITHIN(err, "cannot resume %s", plan->folder.path);
 }
@@ -73,7 +76,7 @@ static bool inherit_from_first_attempt(run_plan *plan, vit22_error *err)
 {
     const char *path = plan->folder.files[RUN_OPTIONS];
     if (!path_is_file(path))
-        return true;
+        return plan->identity.options.job.force || run_folder_check_vacant(&plan->folder, err);
     if (!options_read(path, &plan->earlier.options, err) ||
         !identity_inherit_options(&plan->identity.options, &plan->earlier, CARRY_ON, err))
         return false;
@@ -101,27 +104,41 @@ static bool find_own_progress(run_plan *plan, const vit22_observer *observer, vi
 /* ---- --from and -m ---- */
 
 /* With no checkpoint to take, --from takes only the other run's options, and starts as that run did. */
-static bool restart_other_run(run_plan *plan, vit22_error *err)
+static bool restart_other_run(run_plan *plan, const char *other, vit22_error *err)
 {
-    options *o = &plan->identity.options;
-    char *path = path_join(o->job.from, RUN_OPTIONS_NAME, err);
-    bool ok = path && run_folder_check_spares(&plan->folder, path, err) &&
-              (identity_inherit_options(o, &plan->earlier, BRANCH, err) || fail_to_continue(plan, err));
+    char *path = path_join(other, RUN_OPTIONS_NAME, err);
+    bool ok =
+        path && run_folder_check_spares(&plan->folder, path, err) &&
+        (identity_inherit_options(&plan->identity.options, &plan->earlier, BRANCH, err) || fail_to_continue(plan, err));
     mem_free(path);
-    plan->start = START_FRESH;
     return ok;
 }
 
+/* A run that was itself a replay started where its own --from led. */
 static bool open_branch(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
-    const char *from = plan->identity.options.job.from;
+    char from[FIELD_TEXT_SIZE];
+    memcpy(from, plan->identity.options.job.from, sizeof from);
     plan->start = START_BRANCH;
-    if (!path_is_folder(from)) {
-        plan->checkpoint = checkpoint_open(from, err);
-        return plan->checkpoint != NULL;
+    for (int link = 0; from[0] != '\0'; link++) {
+        if (link == REPLAY_CHAIN_LIMIT)
+            return FAIL(err, VIT22_ERROR_CONFLICT, "%s is one of over %d runs that each start from the next", from,
+                        link);
+        if (!path_is_folder(from)) {
+            plan->checkpoint = checkpoint_open(from, err);
+            return plan->checkpoint != NULL;
+        }
+        if (!replay_find(from, observer, &plan->checkpoint, &plan->earlier, err))
+            return false;
+        if (plan->checkpoint)
+            return true;
+        if (!restart_other_run(plan, from, err))
+            return false;
+        memcpy(from, plan->earlier.options.job.from, sizeof from);
     }
-    return replay_find(from, observer, &plan->checkpoint, &plan->earlier.options, err) &&
-           (plan->checkpoint || restart_other_run(plan, err));
+    plan->start = START_FRESH;
+    plan->restarts_other = true;
+    return true;
 }
 
 static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_error *err)
@@ -169,9 +186,23 @@ static bool check_continuation(const run_plan *plan, vit22_error *err)
     return true;
 }
 
+/* The rules for starting at a checkpoint hold at step 0 too. A run that never ended has no fingerprint of its data. */
+static bool check_restart(const run_plan *plan, vit22_error *err)
+{
+    architecture arch = plan->earlier.options.shape;
+    arch.classes = plan->card.arch.classes;
+    arch.gelu = plan->card.arch.gelu;
+    arch.norm_epsilon = plan->card.arch.norm_epsilon;
+    arch.qk_norm = arch.qk_norm || plan->card.arch.qk_norm;
+    return (plan->earlier.train.count == 0 || identity_check(&plan->identity, &plan->earlier, BRANCH, err)) &&
+           options_adjust_architecture(&plan->identity.options, &arch, err);
+}
+
 bool start_check(const run_plan *plan, vit22_error *err)
 {
     if (plan->promised_steps > 0 && !identity_check_length(&plan->identity.options.recipe, plan->promised_steps, err))
         return FAIL_WITHIN(err, "cannot resume %s", plan->folder.path);
+    if (plan->restarts_other)
+        return check_restart(plan, err) || fail_to_continue(plan, err);
     return !continues(plan) || check_continuation(plan, err) || fail_to_continue(plan, err);
 }

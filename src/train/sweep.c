@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "data/mistakes.h"
-#include "train/plan.h"
+#include "train/start.h"
 #include "train/sweep_csv.h"
 #include "train/sweep_folder.h"
 #include "train/sweep_page.h"
@@ -92,6 +92,10 @@ static bool read_data(sweep *s, vit22_error *err)
         return false;
     if (s->data->splits[SPLIT_VALIDATION].count > 0 && o->recipe.val_fraction == 0)
         return dataset_check(s->data, SPLIT_VALIDATION, check, err);
+    if (o->job.from[0] != '\0' && o->recipe.val_fraction == 0)
+        return FAIL(
+            err, VIT22_ERROR_USAGE,
+            "a sweep needs held-out images, so --from needs a run that had some; give that run's --val-fraction");
     return (o->recipe.val_fraction > 0 || options_set(o, "val-fraction", DEFAULT_VAL_FRACTION, err)) &&
            options_set(o, "val-seed", text_of_rounded((double)options_val_seed(o), 16).text, err) &&
            dataset_hold_out(s->data, o->recipe.val_fraction, options_val_seed(o), err);
@@ -99,7 +103,7 @@ static bool read_data(sweep *s, vit22_error *err)
 
 static bool check_origin_is_spared(const sweep *s, const run_plan *plan, vit22_error *err)
 {
-    const model_file *origin = plan->checkpoint ? plan->checkpoint->file : plan->model;
+    const model_file *origin = start_origin(plan);
     const char *from = plan->identity.options.job.from;
     if (!s->clears || (!origin && from[0] == '\0'))
         return true;

@@ -192,25 +192,14 @@ static bool check_options_kept(const options *base, const options *saved, const 
     return true;
 }
 
-static bool read_options(json_t *object, options *saved, vit22_error *err)
-{
-    if (!json_is_object(object))
-        return FAIL(err, VIT22_ERROR_DAMAGED, "the options are missing");
-    if (options_from_json(object, saved, err))
-        return true;
-    if (err->status == VIT22_ERROR_USAGE)
-        err->status = VIT22_ERROR_DAMAGED;
-    return false;
-}
-
 bool sweep_terms_resume(const sweep_folder *folder, options *base, const grid *g, vit22_error *err)
 {
     options saved;
     json_t *terms = json_read(folder->files[SWEEP_TERMS], TERMS_SIZE_LIMIT, err);
     if (!terms)
         return false;
-    bool ok = read_options(json_object_get(terms, "options"), &saved, err) &&
-              check_grid_kept(json_object_get(terms, "vary"), g, err) && check_options_kept(base, &saved, g, err);
+    bool ok = options_from_record(terms, &saved, err) && check_grid_kept(json_object_get(terms, "vary"), g, err) &&
+              check_options_kept(base, &saved, g, err);
     json_decref(terms);
     if (ok)
         options_fill(base, &saved, SOURCE_DEFAULT);

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "fixtures/fixtures.h"
 #include "model/locate.h"
 #include "practice.h"
 
@@ -94,7 +95,7 @@ TEST(with_no_checkpoint_before_the_warning_a_replay_starts_at_step_zero)
 {
     const char *run = scratch_path("brief");
     assert_ok(train_in(run, NULL, COLLAPSING " seed=3"));
-    assert_contains(replay(run, "cured", "qk-norm=on").notes, "replaying it from step 0");
+    assert_contains(replay(run, "cured", "qk-norm=on").notes, "replaying it from its start");
     assert_ok(train_in(scratch_path("direct"), NULL, COLLAPSING " seed=3 qk-norm=on"));
     assert_same_run(scratch_path("cured"), scratch_path("direct"));
 
@@ -122,6 +123,39 @@ TEST(a_replay_does_not_start_from_the_weights_that_overflowed)
     assert_int_equal(replay(run, "calmed", "lr=0.01").result.verdict, VERDICT_HEALTHY);
 }
 
+TEST(a_replay_of_a_replay_starts_where_that_one_did)
+{
+    attempt first = replay(collapsed_run(), "hastened", "lr=2"), second = replay(scratch_path("hastened"), "again", "");
+    assert_true(first.result.first_warning > 0);
+    assert_contains(second.notes, checkpoint_before_the_warning());
+    assert_same_run(scratch_path("again"), scratch_path("hastened"));
+}
+
+TEST(a_replay_from_step_zero_refuses_other_shapes_and_other_data)
+{
+    const char *run = scratch_path("early"), *other = scratch_path("refused");
+    assert_ok(train_in(run, NULL, COLLAPSING));
+    assert_fails(train_in(other, NULL, "from=%s width=32", run), VIT22_ERROR_USAGE, "--width 16");
+    attempt a = {.data = fixture_idx_set(scratch_path("more"), (fixture_set){3, 8, .train = 33})};
+    assert_fails(train_in(other, &a, "from=%s", run), VIT22_ERROR_CONFLICT, "the training split");
+}
+
+TEST(the_seed_that_held_images_out_may_be_spelt_out)
+{
+    const char *run = scratch_path("held");
+    assert_ok(train_in(run, NULL, "steps=2 val-fraction=0.2 seed=5"));
+    assert_contains(replay(run, "spelt", "val-seed=5 seed=1").warnings, "nothing will be trained");
+    assert_fails(train_in(scratch_path("moved"), NULL, "from=%s val-seed=6", run), VIT22_ERROR_CONFLICT, "--val-seed");
+}
+
+TEST(resuming_spares_a_page_that_no_run_wrote)
+{
+    write_text(scratch_path("paged/report.html"), "mine");
+    assert_fails(train_in(scratch_path("paged"), NULL, "steps=1 resume=on"), VIT22_ERROR_CONFLICT,
+                 "report.html exists");
+    assert_string_equal(read_file(scratch_path("paged/report.html"), NULL), "mine");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +166,10 @@ int main(void)
         cmocka_unit_test(with_no_checkpoint_before_the_warning_a_replay_starts_at_step_zero),
         cmocka_unit_test(a_replay_from_step_zero_starts_from_the_same_model),
         cmocka_unit_test(a_replay_does_not_start_from_the_weights_that_overflowed),
+        cmocka_unit_test(a_replay_of_a_replay_starts_where_that_one_did),
+        cmocka_unit_test(a_replay_from_step_zero_refuses_other_shapes_and_other_data),
+        cmocka_unit_test(the_seed_that_held_images_out_may_be_spelt_out),
+        cmocka_unit_test(resuming_spares_a_page_that_no_run_wrote),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,6 +121,7 @@ TEST(with_no_checkpoint_a_run_starts_afresh)
 {
     assert_ok(train_in(scratch_path("absent"), NULL, NOISY " resume=on"));
     assert_same_run(scratch_path("absent"), unbroken_run());
+    write_text(scratch_path("early/run.json"), read_file(scratch_path("absent/run.json"), NULL));
     write_text(scratch_path("early/metrics.jsonl"), "{\"step\": 3}\n{\"st");
     assert_ok(train_in(scratch_path("early"), NULL, NOISY " resume=on"));
     assert_same_run(scratch_path("early"), unbroken_run());

@@ -65,6 +65,8 @@ TEST(the_cure_is_the_next_remedy_that_can_act)
     assert_string_equal(stability_cure(&sharp, (remedies){.qk_norm = true}), "a lower --lr");
     assert_string_equal(stability_cure(&pool, (remedies){0}), "a lower --lr");
     assert_int_equal(stability_verdict(&pool), VERDICT_LOGIT_GROWTH);
+    look(&pool, 2, 0, 2000, 1);
+    assert_string_equal(stability_cure(&pool, (remedies){.qk_norm = true}), "a lower --lr");
     assert_null(stability_cure(&healthy, (remedies){0}));
 }
 

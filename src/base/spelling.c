@@ -1,4 +1,5 @@
-/* Guessing which name a user meant. */
+#include "base/spelling.h"
+
 #include <string.h>
 
 #include "base/text.h"
@@ -25,7 +26,7 @@ static double unlikeness(const char *a, const char *b)
     return edits > 1 && (is_short_for(a, b) || is_short_for(b, a)) ? 1.5 : edits;
 }
 
-const char *vit22_nearest_name(const char *word, const char *const *names, size_t count)
+const char *nearest_name(const char *word, const char *const *names, size_t count)
 {
     const char *nearest = NULL;
     for (size_t i = 0; word && names && i < count; i++)
