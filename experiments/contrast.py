@@ -4,16 +4,17 @@ import lab
 
 # Short turns, many times over, since a shared machine's speed drifts.
 TIMED: lab.Options = {"arch": "tiny", "depth": 2, "batch": 8, "steps": 1, "threads": 1}
-ROUNDS = 9
+ROUNDS = 12
 
 
 def speed_ratios(variants: dict[str, lab.Options]) -> dict[str, list[float]]:
     """Each variant's training speed over the first's, by round. Nothing else should be running."""
     ratios: dict[str, list[float]] = {name: [] for name in variants}
-    for _ in range(ROUNDS):
-        speeds = [(lab.vit22("bench", options=TIMED | options) or {})["images_per_s"] for options in variants.values()]
-        for name, speed in zip(variants, speeds, strict=True):
-            ratios[name].append(speed / speeds[0])
+    for turn in range(ROUNDS):
+        order = list(variants)[:: -1 if turn % 2 else 1]
+        speeds = {name: (lab.vit22("bench", options=TIMED | variants[name]) or {})["images_per_s"] for name in order}
+        for name, own in ratios.items():
+            own.append(speeds[name] / speeds[next(iter(variants))])
     return ratios
 
 

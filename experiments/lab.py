@@ -1,6 +1,7 @@
 """Trains runs, one to a core, and keeps them, so that experiments share runs and can be interrupted."""
 
 import csv
+import hashlib
 import itertools
 import json
 import math
@@ -17,6 +18,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("VIT22_BUILD", "build")
 DATA = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
+# Another build of the program may give other results, so each has its own runs.
+RUNS = BUILD / "experiments" / hashlib.sha256((BUILD / "vit22").read_bytes()).hexdigest()[:12]
 SEEDS = [0, 1, 2]
 
 Options = dict[str, Any]
@@ -60,7 +63,7 @@ def vit22(*words: object, options: Options) -> dict[str, Any] | None:
 
 
 def train(options: Options) -> Run:
-    folder = BUILD / "experiments" / ",".join(f"{name}={value}" for name, value in sorted(options.items()))
+    folder = RUNS / ",".join(f"{name}={value}" for name, value in sorted(options.items()))
     result = vit22("train", DATA, "-o", folder, "--resume", options=options | {"threads": 1})
     log = [json.loads(line) for line in (folder / "metrics.jsonl").read_text(encoding="utf-8").splitlines()]
     if result is None:

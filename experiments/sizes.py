@@ -1,11 +1,14 @@
 """From what rate is QK norm necessary, at three widths?"""
 
+from statistics import mean
+
 import figures
 import lab
 
 WIDTHS = {32: {"width": 32, "heads": 1, "mlp-width": 128}, 64: {}, 128: {"width": 128, "heads": 4, "mlp-width": 512}}
 NORMS = {"without QK norm": {"qk-norm": "off"}, "with QK norm": {"qk-norm": "on"}}
 RATES = [3e-3, 1e-2, 3e-2, 0.1]
+HARM = 0.05  # QK norm is necessary from the rate past which leaving it out always costs more loss than this
 
 
 def main() -> None:
@@ -19,11 +22,12 @@ def main() -> None:
             figures.band(panel, RATES, losses, index, label=norm, marker="o")
         panel.set(title=f"Width {width}", xscale="log", xlabel="Peak learning rate")
         gaps = [[a - b for a, b in zip(*pair, strict=True)] for pair in zip(plain, normed, strict=True)]
-        rows.append([width, *map(lab.spread, gaps)])
+        needed = [rate for index, rate in enumerate(RATES) if all(mean(gap) > HARM for gap in gaps[index:])]
+        rows.append([width, *map(lab.spread, gaps), needed[0] if needed else "none of these"])
     panels[0].set_ylabel("Final loss")
     panels[0].legend()
     figures.save("sizes")
-    lab.print_table(["Width", *(f"Extra loss at {rate}" for rate in RATES)], rows)
+    lab.print_table(["Width", *(f"Extra loss at {rate}" for rate in RATES), "Necessary from"], rows)
 
 
 if __name__ == "__main__":
