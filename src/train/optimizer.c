@@ -76,11 +76,6 @@ int64_t optimizer_bytes(const architecture *arch, optimizer_kind kind)
                     size_mul(scratch_floats(arch, kind), sizeof(float)));
 }
 
-int optimizer_buffer_count(optimizer_kind kind)
-{
-    return rules[kind].buffer_count;
-}
-
 const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer)
 {
     return rules[kind].prefixes[buffer];

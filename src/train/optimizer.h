@@ -17,7 +17,6 @@ typedef struct {
 
 /* What optimizer_open would allocate. */
 int64_t optimizer_bytes(const architecture *arch, optimizer_kind kind);
-int optimizer_buffer_count(optimizer_kind kind);
 /* What a checkpoint puts before a parameter's name: "optimizer.m.". */
 const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer);
 
