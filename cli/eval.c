@@ -7,7 +7,7 @@ static int run_eval(const invocation *call)
     vit22_model *model = NULL;
     vit22_eval_result result = {.size = sizeof result};
     bool failed = vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
-                  vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, &err);
+                  vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, NULL, &err);
     vit22_model_close(model);
     if (failed)
         return console_failure(&err);

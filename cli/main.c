@@ -8,8 +8,9 @@
 #include "help.h"
 #include "signals.h"
 
-static const command *const commands[] = {&train_command, &eval_command, &predict_command, &diagnose_command,
-                                          &sweep_command, &info_command, &bench_command};
+static const command *const commands[] = {&probe_command,   &train_command, &eval_command,     &calibrate_command,
+                                          &predict_command, &embed_command, &diagnose_command, &sweep_command,
+                                          &convert_command, &info_command,  &bench_command};
 
 static const command *find_command(const char *name)
 {

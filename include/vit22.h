@@ -100,7 +100,11 @@ enum {
     VIT22_INFO = 8,
     VIT22_BENCH = 16,
     VIT22_SWEEP = 32,
-    VIT22_DIAGNOSE = 64
+    VIT22_DIAGNOSE = 64,
+    VIT22_PROBE = 128,
+    VIT22_CALIBRATE = 256,
+    VIT22_EMBED = 512,
+    VIT22_CONVERT = 1024
 };
 
 /* A row of the table of options. Its strings are static. */
@@ -125,24 +129,32 @@ VIT22_API const char *vit22_nearest_name(const char *word, const char *const *na
 /* It never changes, so any number of threads can share it. */
 typedef struct vit22_model vit22_model;
 
-/* `path` is a model file, a checkpoint, or a run folder (its final model, else its last good checkpoint). */
+/* `path` is a model file, a checkpoint, a run folder (its final model, else its last good checkpoint), a transformers
+ * or timm folder as downloaded, or "hf:OWNER/NAME[@REVISION]", which is downloaded unless it is in the cache. */
 VIT22_API vit22_status vit22_model_open(const char *path, vit22_model **model, vit22_error *err);
-/* The same, within "max-memory", and with a warning for each damaged checkpoint that is passed over. */
+/* The same, with progress and warnings. Reads "max-memory", "image-size" and "fit" and, for a checkpoint whose config
+ * leaves them out, "heads", "gelu" and "norm-epsilon". */
 VIT22_API vit22_status vit22_model_open_with(const char *path, const vit22_options *options,
                                              const vit22_observer *observer, vit22_model **model, vit22_error *err);
 /* Free its predictors first. */
 VIT22_API void vit22_model_close(vit22_model *model);
 
+/* 0 for an encoder, which can embed, be probed and be fine-tuned, but cannot predict. */
 VIT22_API size_t vit22_model_class_count(const vit22_model *model);
 /* UTF-8, owned by the model. NULL past the last class. */
 VIT22_API const char *vit22_model_class_name(const vit22_model *model, size_t index);
+
+/* Saves the option "model", or else a new random "arch", as one file in "dtype", holding a piece of a tensor at a time.
+ */
+VIT22_API vit22_status vit22_convert(const char *output, const vit22_options *options, const vit22_observer *observer,
+                                     vit22_error *err);
 
 /* ---- Predicting ---- */
 
 /* Working memory for running a model. It serves one thread at a time. */
 typedef struct vit22_predictor vit22_predictor;
 
-/* Reads "threads", "batch" and "max-memory". Neither of the first two changes a bit of any result. */
+/* Reads "min-confidence", "features", "max-memory", "threads" and "batch". The last two change no bit of any result. */
 VIT22_API vit22_status vit22_predictor_new(const vit22_model *model, const vit22_options *options,
                                            vit22_predictor **predictor, vit22_error *err);
 VIT22_API void vit22_predictor_free(vit22_predictor *predictor);
@@ -151,6 +163,7 @@ typedef struct vit22_guess {
     size_t index;
     const char *label; /* owned by the model */
     double probability;
+    int declined; /* the image's best probability is below "min-confidence" */
 } vit22_guess;
 
 /* Fills `guesses` with the `top` likeliest classes, best first. `top` runs from 1 to the number of classes. */
@@ -184,13 +197,51 @@ typedef int (*vit22_receiver)(void *user, size_t index, const vit22_guess *guess
 VIT22_API vit22_status vit22_predict_files(vit22_predictor *predictor, const char *const *paths, size_t count,
                                            size_t top, vit22_receiver receive, void *user, vit22_error *err);
 
+/* Writes a PNG of what the model sees of an image, under a heat map of where it looks. `options` gives "force". */
+VIT22_API vit22_status vit22_draw_attention(vit22_predictor *predictor, const char *path, const char *output,
+                                            const vit22_options *options, vit22_error *err);
+
 /* The image files at any depth under a folder, in natural order, without hidden files and other junk. */
 VIT22_API vit22_status vit22_find_images(const char *folder, char ***paths, size_t *count, vit22_error *err);
 VIT22_API void vit22_paths_free(char **paths, size_t count);
 
+/* ---- Embedding ---- */
+
+/* The floats in one image's features. `shape` may be NULL; it gets the rows, columns and width, and the first two are 1
+ * unless "features" is "tokens". */
+VIT22_API size_t vit22_feature_count(const vit22_predictor *predictor, int64_t shape[3]);
+/* `features` has room for `capacity` floats. */
+VIT22_API vit22_status vit22_embed_file(vit22_predictor *predictor, const char *path, float *features, size_t capacity,
+                                        vit22_error *err);
+VIT22_API vit22_status vit22_embed_pixels(vit22_predictor *predictor, const vit22_pixels *pixels, float *features,
+                                          size_t capacity, vit22_error *err);
+
+/* As vit22_receiver, with the file's features. */
+typedef int (*vit22_feature_receiver)(void *user, size_t index, const float *features, const vit22_error *failure);
+
+/* Reports on every file in order. Unless `output` is NULL, it also writes that .npy file, and each row's path in
+ * .paths.txt beside it; a file that fails has no row. `receive` may be NULL. `options` gives "force". */
+VIT22_API vit22_status vit22_embed_files(vit22_predictor *predictor, const char *const *paths, size_t count,
+                                         const char *output, const vit22_options *options,
+                                         vit22_feature_receiver receive, void *user, vit22_error *err);
+
+/* ---- Tables ----
+ * Rows of numbers and texts, read by the column's name. A later release may add columns. Strings are the table's. */
+
+typedef struct vit22_table vit22_table;
+
+VIT22_API size_t vit22_table_rows(const vit22_table *table);
+/* A column's name, or NULL past the last. */
+VIT22_API const char *vit22_table_column(const vit22_table *table, size_t index);
+/* NaN and NULL where a cell is empty, is of the other kind, or does not exist. */
+VIT22_API double vit22_table_number(const vit22_table *table, size_t row, const char *column);
+VIT22_API const char *vit22_table_text(const vit22_table *table, size_t row, const char *column);
+VIT22_API void vit22_table_free(vit22_table *table);
+
 /* ---- Training, scoring and timing ----
  * `data` is a folder of IDX files or of class folders. `observer` and `result` may be NULL. A share runs from 0 to 1,
- * a figure that is unknown is NaN, and the strings in a result are static. */
+ * a figure that is unknown is NaN, and the strings in a result are static. The caller frees a table, which is NULL
+ * after a failure. */
 
 typedef struct vit22_train_result {
     size_t size;
@@ -213,15 +264,51 @@ typedef struct vit22_eval_result {
     int64_t count;     /* images scored */
     int64_t skipped;   /* images not scored: damaged, or of a class that the model lacks */
     double accuracy;
+    double accuracy_low, accuracy_high; /* Wilson's 95% interval */
+    double top5_accuracy;
     double balanced_accuracy; /* the mean over classes */
-    double nll;               /* in nats */
-    double ece;               /* over 15 bins of equal width */
-    double brier;
+    double temperature;
+    double nll, ece, brier; /* at that temperature; the log loss is in nats */
+    double uncalibrated_nll, uncalibrated_ece, uncalibrated_brier;
+    int64_t bins;        /* of both ECEs */
+    const char *binning; /* equal in "width" or in "mass" */
+    int seen;            /* some of these images fitted the model, so the scores flatter it */
 } vit22_eval_result;
 
-/* Reads "split", "strict", "threads", "batch" and "max-memory". */
+/* Reads "split", "bins", "binning", "report", "force", "strict", "threads", "batch" and "max-memory". The table, which
+ * may be NULL, has a row for each class that occurs. */
 VIT22_API vit22_status vit22_evaluate(const vit22_model *model, const char *data, const vit22_options *options,
-                                      const vit22_observer *observer, vit22_eval_result *result, vit22_error *err);
+                                      const vit22_observer *observer, vit22_eval_result *result, vit22_table **table,
+                                      vit22_error *err);
+
+typedef struct vit22_calibrate_result {
+    size_t size;
+    const char *split; /* that it was fitted on: "validation" or "all" */
+    int64_t count;
+    double temperature;
+    double nll, uncalibrated_nll; /* on that split */
+} vit22_calibrate_result;
+
+/* Fits the temperature, and saves the whole model with it as `output`. */
+VIT22_API vit22_status vit22_calibrate(const vit22_model *model, const char *data, const char *output,
+                                       const vit22_options *options, const vit22_observer *observer,
+                                       vit22_calibrate_result *result, vit22_error *err);
+
+typedef struct vit22_probe_result {
+    size_t size;
+    int64_t classes;
+    int64_t train_count, validation_count; /* images that fitted the weights; that chose the L2 and temperature */
+    double l2, temperature;
+    /* The rest is of images that fitted nothing. */
+    const char *split; /* "test", "validation" or "held-out"; NULL if none could be spared */
+    int64_t count;
+    double accuracy, accuracy_low, accuracy_high, balanced_accuracy, nll, ece, brier;
+} vit22_probe_result;
+
+/* Fits and calibrates a linear classifier on the model's frozen features, and saves the whole model as `output`. */
+VIT22_API vit22_status vit22_probe(const vit22_model *model, const char *data, const char *output,
+                                   const vit22_options *options, const vit22_observer *observer,
+                                   vit22_probe_result *result, vit22_error *err);
 
 typedef struct vit22_bench_result {
     size_t size;
@@ -237,21 +324,8 @@ typedef struct vit22_bench_result {
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
                                    vit22_bench_result *result, vit22_error *err);
 
-/* ---- Tables ----
- * Rows of numbers and texts, read by the column's name. A later release may add columns. Strings are the table's. */
-
-typedef struct vit22_table vit22_table;
-
-VIT22_API size_t vit22_table_rows(const vit22_table *table);
-/* A column's name, or NULL past the last. */
-VIT22_API const char *vit22_table_column(const vit22_table *table, size_t index);
-/* NaN and NULL where a cell is empty, is of the other kind, or does not exist. */
-VIT22_API double vit22_table_number(const vit22_table *table, size_t row, const char *column);
-VIT22_API const char *vit22_table_text(const vit22_table *table, size_t row, const char *column);
-VIT22_API void vit22_table_free(vit22_table *table);
-
 /* ---- Sweeping and diagnosing ----
- * As in training, but for `table`, which may be NULL too. The caller frees it; after a failure it is NULL. */
+ * As in training. `table` may be NULL. */
 
 typedef struct vit22_sweep_result {
     size_t size;
@@ -297,6 +371,8 @@ typedef struct vit22_description {
     const char *block, *norm, *pool; /* static, and spelled as those options are */
     int qk_norm, qkv_bias, norm_bias, mlp_bias;
     double soft_cap;
+    int64_t registers, features; /* register tokens; floats in the pooled features */
+    int layer_scale, swiglu;
     double inference_flops, training_flops;  /* for one image */
     int64_t inference_bytes, training_bytes; /* planned memory; inference is of one image unless "batch" is set */
 } vit22_description;

@@ -13,6 +13,7 @@ build   gcc                     gcc          program:${CC:-cc}
 build   cmake                   cmake        program:cmake
 build   ninja-build             ninja        program:ninja
 build   pkg-config              pkgconf      program:pkg-config
+build   libcurl4-openssl-dev    curl         library:libcurl
 build   libexif-dev             libexif      library:libexif
 build   libjansson-dev          jansson      library:jansson
 build   libjpeg-dev             jpeg-turbo   library:libjpeg

@@ -8,12 +8,12 @@ set -euo pipefail
 home=${XDG_CACHE_HOME:-$HOME/.cache}/vit22/reference
 python=$home/bin/python
 # Older versions of timm misplace the MLP's bias or get RMSNorm wrong.
-packages=(torchvision "timm>=1.0.25" pillow safetensors pytest ruff mypy)
+packages=(torchvision "timm>=1.0.25" transformers scikit-learn pillow safetensors pytest ruff mypy)
 
 is_complete() {
     [[ -x $python ]] && "$python" -c '
 import importlib.metadata, importlib.util, re, sys
-modules = "torch torchvision timm PIL safetensors pytest ruff mypy matplotlib".split()
+modules = "torch torchvision timm transformers sklearn PIL safetensors pytest ruff mypy matplotlib".split()
 if not all(map(importlib.util.find_spec, modules)):
     sys.exit(1)
 sys.exit([int(part) for part in re.findall(r"\d+", importlib.metadata.version("timm"))] < [1, 0, 25])'

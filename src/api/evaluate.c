@@ -54,8 +54,10 @@ static vit22_eval_result summarise(const dataset *data, split_kind split, const 
 }
 
 vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, const vit22_options *given_options,
-                            const vit22_observer *observer, vit22_eval_result *result, vit22_error *err)
+                            const vit22_observer *observer, vit22_eval_result *result, vit22_table **table,
+                            vit22_error *err)
 {
+    (void)table;
     err = OR_SPARE(err);
     if (!(NEED(the_model) && NEED(data) && SIZED_IF_GIVEN(observer) && SIZED_IF_GIVEN(result)))
         return err->status;

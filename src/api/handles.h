@@ -11,6 +11,7 @@ struct vit22_options {
 
 struct vit22_model {
     model *loaded;
+    model_file *source; /* stays open, so that the model can be saved with another head or temperature */
 };
 
 /* A copy of the caller's options, or the defaults for NULL. */

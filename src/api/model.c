@@ -1,15 +1,15 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "base/memory.h"
-#include "model/locate.h"
 
-static vit22_model *open_model(const char *path, int64_t max_memory, const vit22_observer *given, vit22_error *err)
+static vit22_model *open_model(const char *path, const vit22_options *given_options, const vit22_observer *given,
+                               vit22_error *err)
 {
     vit22_observer observer = api_observer(given);
-    model_file *file = locate_model(path, &observer, err);
-    vit22_model *m = file ? mem_alloc(1, sizeof *m, err) : NULL;
-    bool ok = m && (m->loaded = model_load(file, max_memory, err));
-    model_file_close(file);
+    options o = api_options(given_options);
+    vit22_model *m = mem_alloc(1, sizeof *m, err);
+    bool ok = m && (m->source = import_model(path, options_wishes(&o), &observer, err)) &&
+              (m->loaded = model_load(m->source, o.job.max_memory, err));
     if (!ok)
         vit22_model_close(m);
     return ok ? m : NULL;
@@ -27,14 +27,16 @@ vit22_status vit22_model_open_with(const char *path, const vit22_options *given_
     if (new_model)
         *new_model = NULL;
     bool ok = NEED(path) && NEED(new_model) && SIZED_IF_GIVEN(observer) &&
-              (*new_model = open_model(path, api_options(given_options).job.max_memory, observer, err));
+              (*new_model = open_model(path, given_options, observer, err));
     return api_status(ok, err);
 }
 
 void vit22_model_close(vit22_model *m)
 {
-    if (m)
-        model_free(m->loaded);
+    if (!m)
+        return;
+    model_free(m->loaded);
+    model_file_close(m->source);
     mem_free(m);
 }
 

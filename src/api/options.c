@@ -77,10 +77,8 @@ size_t vit22_option_count(void)
 
 static unsigned commands_of(unsigned uses)
 {
-    return (uses & IN_TRAIN ? VIT22_TRAIN : 0) | (uses & IN_EVAL ? VIT22_EVAL : 0) |
-           (uses & IN_PREDICT ? VIT22_PREDICT : 0) | (uses & IN_INFO ? VIT22_INFO : 0) |
-           (uses & IN_BENCH ? VIT22_BENCH : 0) | (uses & IN_SWEEP ? VIT22_SWEEP : 0) |
-           (uses & IN_DIAGNOSE ? VIT22_DIAGNOSE : 0);
+    _Static_assert((int)IN_CONVERT == (int)VIT22_CONVERT, "the two sets of bits are in one order");
+    return uses;
 }
 
 static vit22_option describe_option(option_info info)

@@ -5,15 +5,34 @@
 
 #define AT(member) offsetof(job_options, member)
 
+static const char *const fit_names[] = {"crop", "squash", "pad", NULL};
+static const char *const feature_names[] = {"pooled", "avg", "tokens", NULL};
+static const char *const dtype_names[] = {"f32", "bf16", "f16", NULL};
+static const char *const binning_names[] = {"width", "mass", NULL};
+
 static const field job_fields[] = {
     {"arch", FIELD_TEXT, AT(arch), 0, 0, NULL, "Preset: micro, tiny, small, base, large, gigantic, enormous or 22b"},
-    {"model", FIELD_TEXT, AT(model), 0, 0, NULL, "A model file, a checkpoint or a run folder"},
+    {"model", FIELD_TEXT, AT(model), 0, 0, NULL,
+     "A model file, checkpoint, run folder, downloaded folder or hf:OWNER/NAME"},
     {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
     {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Stop at a damaged file instead of skipping it"},
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
     {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
-    {"force", FIELD_SWITCH, AT(force), 0, 0, NULL, "Replace the work that is in the output folder"},
+    {"fit", FIELD_CHOICE, AT(fit), 0, 0, fit_names, "How an image of another shape is made square"},
+    {"features", FIELD_CHOICE, AT(features), 0, 0, feature_names,
+     "What the classifier reads, the mean patch, or each patch"},
+    {"dtype", FIELD_CHOICE, AT(dtype), 0, 0, dtype_names, "The type in which weights are stored"},
+    {"shots", FIELD_INT, AT(shots), 1, 1e9, NULL, "Fit on this many images of each class"},
+    {"balance", FIELD_SWITCH, AT(balance), 0, 0, NULL, "Give each class the same weight in the fit"},
+    {"l2", FIELD_REAL, AT(l2), 1e-12, 1e12, NULL, "Strength of the penalty on the weights"},
+    {"cache-dir", FIELD_TEXT, AT(cache_dir), 0, 0, NULL, "Where computed features are kept"},
+    {"bins", FIELD_INT, AT(bins), 1, 1000, NULL, "Bins of confidence, for the calibration error"},
+    {"binning", FIELD_CHOICE, AT(binning), 0, 0, binning_names, "Bins of equal width, or of equal numbers of images"},
+    {"report", FIELD_TEXT, AT(report), 0, 0, NULL, "Write a page of plots and of the worst mistakes"},
+    {"min-confidence", FIELD_REAL, AT(min_confidence), 0, 1, NULL,
+     "Decline to answer when the best probability is lower"},
+    {"force", FIELD_SWITCH, AT(force), 0, 0, NULL, "Replace output that exists already"},
     {"resume", FIELD_SWITCH, AT(resume), 0, 0, NULL, "Continue the work in the output folder from its last checkpoint"},
     {"from", FIELD_TEXT, AT(from), 0, 0, NULL,
      "Replay a run from before its first warning, or start at a checkpoint's state"},
@@ -29,9 +48,11 @@ static const field job_fields[] = {
 };
 
 enum {
-    IN_DESIGNS = IN_TRAIN | IN_INFO | IN_BENCH, /* the commands that take an architecture */
-    IN_READERS = IN_TRAIN | IN_EVAL | IN_PREDICT | IN_DIAGNOSE,
-    IN_ALL = IN_DESIGNS | IN_READERS
+    IN_RUNNERS = IN_TRAIN | IN_EVAL | IN_PREDICT | IN_DIAGNOSE | IN_PROBE | IN_CALIBRATE | IN_EMBED, /* read images */
+    IN_LOADERS = IN_RUNNERS | IN_INFO | IN_CONVERT,                                                  /* take a model */
+    IN_PLANS = IN_TRAIN | IN_INFO | IN_BENCH, /* size a training step */
+    IN_DESIGNS = IN_PLANS | IN_CONVERT,       /* take an architecture */
+    IN_ALL = IN_PLANS | IN_RUNNERS
 };
 
 typedef struct {
@@ -41,16 +62,17 @@ typedef struct {
 
 static const row rows[] = {
     {"Model", "arch", "NAME", "micro", IN_DESIGNS},
-    {"Model", "model", "MODEL", NULL, IN_READERS | IN_INFO},
+    {"Model", "model", "MODEL", NULL, IN_LOADERS},
+    {"Model", "image-size", "N", "the model's, else an IDX set's, else the preset's", IN_DESIGNS | IN_LOADERS},
+    {"Model", "fit", NULL, "the model's, else crop", IN_LOADERS},
 
     {"Architecture", "width", "N", "the preset's", IN_DESIGNS},
     {"Architecture", "depth", "N", "the preset's", IN_DESIGNS},
-    {"Architecture", "heads", "N", "the preset's", IN_DESIGNS},
+    {"Architecture", "heads", "N", "the preset's or the model's", IN_DESIGNS | IN_LOADERS},
     {"Architecture", "mlp-width", "N", "the preset's", IN_DESIGNS},
     {"Architecture", "patch", "N", "the preset's", IN_DESIGNS},
-    {"Architecture", "image-size", "N", "an IDX set's, else the preset's", IN_DESIGNS},
     {"Architecture", "channels", "N", "an IDX set's, else 3", IN_DESIGNS},
-    {"Architecture", "classes", "N", "1000", IN_INFO | IN_BENCH},
+    {"Architecture", "classes", "N", "1000", IN_INFO | IN_BENCH | IN_CONVERT},
     {"Architecture", "block", NULL, "parallel", IN_DESIGNS},
     {"Architecture", "norm", NULL, "rms", IN_DESIGNS},
     {"Architecture", "pool", NULL, "map", IN_DESIGNS},
@@ -59,14 +81,16 @@ static const row rows[] = {
     {"Architecture", "qkv-bias", NULL, "off", IN_DESIGNS},
     {"Architecture", "norm-bias", NULL, "off", IN_DESIGNS},
     {"Architecture", "mlp-bias", NULL, "on", IN_DESIGNS},
+    {"Architecture", "gelu", NULL, "the model's, else tanh", IN_DESIGNS | IN_LOADERS},
+    {"Architecture", "norm-epsilon", "X", "the model's, else 1e-6", IN_DESIGNS | IN_LOADERS},
 
     {"Work", "steps", "N", NULL, IN_TRAIN | IN_BENCH},
     {"Work", "epochs", "N", "10", IN_TRAIN},
     {"Work", "batch", "N", "128 in training, else by the model's size", IN_ALL},
-    {"Work", "micro-batch", "N", "what fits in cache and memory", IN_DESIGNS},
+    {"Work", "micro-batch", "N", "what fits in cache and memory", IN_PLANS},
     {"Work", "infer", NULL, NULL, IN_BENCH},
 
-    {"Optimiser", "optimizer", NULL, "adamw", IN_DESIGNS},
+    {"Optimiser", "optimizer", NULL, "adamw", IN_PLANS},
     {"Optimiser", "lr", "RATE", "0.001, or 0.05 for sgd", IN_TRAIN},
     {"Optimiser", "momentum", "X", "0.9, or 0.95 for muon", IN_TRAIN},
     {"Optimiser", "beta1", "X", "0.9", IN_TRAIN},
@@ -79,6 +103,7 @@ static const row rows[] = {
     {"Optimiser", "head-weight-decay", "X", "the body's", IN_TRAIN},
     {"Optimiser", "independent-decay", NULL, "off", IN_TRAIN},
     {"Optimiser", "layer-decay", "X", "1", IN_TRAIN},
+    {"Optimiser", "train-blocks", "N", "all, and the stem", IN_PLANS},
     {"Optimiser", "clip-grad", "NORM", "1", IN_TRAIN},
     {"Optimiser", "qk-clip", "TAU", "0", IN_TRAIN},
 
@@ -86,12 +111,26 @@ static const row rows[] = {
     {"Loss and noise", "smoothing", "X", "0", IN_TRAIN},
     {"Loss and noise", "drop-path", "X", "0", IN_TRAIN},
     {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
-    {"Loss and noise", "seed", "N", "0", IN_TRAIN},
+    {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CONVERT},
 
     {"Data", "val-fraction", "X", "0; in a sweep, 0.1 if there is no validation split", IN_TRAIN},
     {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN},
     {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL | IN_DIAGNOSE},
-    {"Data", "strict", NULL, NULL, IN_READERS},
+    {"Data", "strict", NULL, NULL, IN_RUNNERS},
+
+    {"Probe", "shots", "K", "all", IN_PROBE},
+    {"Probe", "balance", NULL, "off", IN_PROBE},
+    {"Probe", "l2", "X", "the best on held-out images", IN_PROBE},
+    {"Probe", "cache-dir", "DIR", "vit22 in XDG_CACHE_HOME", IN_PROBE},
+
+    {"Scores", "bins", "N", "15", IN_EVAL},
+    {"Scores", "binning", NULL, "width", IN_EVAL},
+    {"Scores", "report", "FILE", NULL, IN_EVAL},
+
+    {"Answers", "min-confidence", "P", "0", IN_PREDICT},
+    {"Answers", "features", NULL, "pooled", IN_EMBED},
+
+    {"Storage", "dtype", NULL, "f32", IN_CONVERT},
 
     {"Run folder", "log-every", "STEPS", "10", IN_TRAIN},
     {"Run folder", "eval-every", "STEPS", "0", IN_TRAIN},
@@ -99,8 +138,8 @@ static const row rows[] = {
     {"Run folder", "keep-checkpoints", "N", "2", IN_TRAIN},
     {"Run folder", "resume", NULL, NULL, IN_TRAIN},
     {"Run folder", "from", "RUN|CHECKPOINT", NULL, IN_TRAIN},
-    {"Run folder", "force", NULL, NULL, IN_TRAIN},
 
+    {"General", "force", NULL, NULL, (IN_RUNNERS & ~IN_DIAGNOSE) | IN_CONVERT},
     {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
     {"General", "threads", "N", "all that the process may use", IN_ALL},
     {"General", "max-memory", "SIZE", "what the machine has", IN_ALL},

@@ -15,6 +15,7 @@ void options_init(options *o)
         .job = {.arch = "micro",
                 .val_seed = AUTOMATIC,
                 .seeds = 1,
+                .bins = 15,
                 .log_every = 10,
                 .checkpoint_every = "10m",
                 .keep_checkpoints = 2},
@@ -282,6 +283,19 @@ bool options_adjust_architecture(const options *o, architecture *arch, vit22_err
                         field_get(f, arch, &has), field_get(f, &o->shape, &wanted));
     }
     return arch_check(arch, err);
+}
+
+import_wishes options_wishes(const options *o)
+{
+    return (import_wishes){
+        .image_size = options_given(o, "image-size") ? o->shape.image_size : 0,
+        .has_fit = options_given(o, "fit"),
+        .fit = (fit_mode)o->job.fit,
+        .heads = options_given(o, "heads") ? o->shape.heads : 0,
+        .norm_epsilon = options_given(o, "norm-epsilon") ? o->shape.norm_epsilon : 0,
+        .has_gelu = options_given(o, "gelu"),
+        .gelu = o->shape.gelu,
+    };
 }
 
 int options_threads(const options *o)

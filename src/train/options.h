@@ -3,7 +3,7 @@
 #define VIT22_TRAIN_OPTIONS_H
 
 #include "format/json.h"
-#include "model/arch.h"
+#include "import/import.h"
 #include "train/recipe.h"
 
 /* Bits, to say which commands take an option. */
@@ -14,7 +14,11 @@ typedef enum {
     IN_INFO = 8,
     IN_BENCH = 16,
     IN_SWEEP = 32, /* which also takes all that train does */
-    IN_DIAGNOSE = 64
+    IN_DIAGNOSE = 64,
+    IN_PROBE = 128,
+    IN_CALIBRATE = 256,
+    IN_EMBED = 512,
+    IN_CONVERT = 1024
 } option_use;
 
 /* What to work on, and how to use the machine. Texts are empty, and numbers 0, where they are left to the command. */
@@ -24,6 +28,12 @@ typedef struct {
     bool strict, infer;
     int64_t val_seed; /* or AUTOMATIC: see options_val_seed */
     int64_t seeds;
+
+    int fit, features, dtype, binning; /* each is the place of its name among the option's choices */
+    int64_t shots, bins;
+    double l2, min_confidence;
+    bool balance;
+    char report[FIELD_TEXT_SIZE], cache_dir[FIELD_TEXT_SIZE];
 
     bool force, resume;
     char from[FIELD_TEXT_SIZE];
@@ -100,6 +110,9 @@ typedef struct {
 bool options_architecture(const options *o, shape_hints hints, architecture *arch, vit22_error *err);
 /* For a model that exists already: applies given options that leave its tensors as they are, and refuses the rest. */
 bool options_adjust_architecture(const options *o, architecture *arch, vit22_error *err);
+
+/* What they ask of a model that is being opened. */
+import_wishes options_wishes(const options *o);
 
 int options_threads(const options *o);
 /* What decides the images that "val-fraction" holds out. */

@@ -30,6 +30,7 @@ typedef struct {
     double head_weight_decay; /* or AUTOMATIC, for the body's */
     bool independent_decay;
     double layer_decay;
+    int64_t train_blocks;      /* the last so many; or AUTOMATIC, for all and the stem */
     double clip_grad, qk_clip; /* 0 is off */
 
     loss_kind loss;

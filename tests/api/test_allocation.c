@@ -15,7 +15,7 @@ static vit22_status use_everything(const char *image, vit22_guess *best, vit22_e
                   vit22_predictor_new(model, options, &predictor, &err) ||
                   vit22_find_images(scratch_path("data/test/class0"), &paths, &count, &err) ||
                   vit22_predict_file(predictor, image, best, 1, &err) ||
-                  vit22_evaluate(model, scratch_path("data/test"), options, NULL, scores, &err);
+                  vit22_evaluate(model, scratch_path("data/test"), options, NULL, scores, NULL, &err);
     vit22_paths_free(paths, count);
     vit22_predictor_free(predictor);
     vit22_model_close(model);

@@ -85,7 +85,7 @@ TEST(a_missing_argument_is_wrong_usage)
     assert_usage(vit22_find_images(NULL, &paths, &count, &err), "folder is NULL");
     assert_usage(vit22_train(NULL, "run", NULL, NULL, NULL, &err), "data is NULL");
     assert_usage(vit22_train("data", NULL, NULL, NULL, NULL, &err), "run is NULL");
-    assert_usage(vit22_evaluate(model, NULL, NULL, NULL, NULL, &err), "data is NULL");
+    assert_usage(vit22_evaluate(model, NULL, NULL, NULL, NULL, NULL, &err), "data is NULL");
     assert_usage(vit22_describe(NULL, NULL, NULL, &err), "NULL");
     assert_usage(vit22_describe_system(NULL, NULL, &err), "NULL");
 
@@ -153,7 +153,7 @@ TEST(an_older_struct_is_used_up_to_its_size)
     assert_int_equal(trained->steps, 60);
     assert_true(reports >= 60);
     vit22_eval_result *scored = OLDER(vit22_eval_result, skipped);
-    assert_done(vit22_evaluate(model, small_data(), options, observer, scored, &err));
+    assert_done(vit22_evaluate(model, small_data(), options, observer, scored, NULL, &err));
     assert_int_equal(scored->count, TEST_IMAGES);
     vit22_bench_result *timed = OLDER(vit22_bench_result, micro_batch);
     assert_done(vit22_bench(options, observer, timed, &err));
@@ -199,7 +199,7 @@ TEST(an_observer_can_cancel)
 {
     vit22_model *model = small_model();
     vit22_observer observer = {.size = sizeof observer, .cancelled = cancel_at_once};
-    assert_status(vit22_evaluate(model, small_data(), NULL, &observer, NULL, &err), VIT22_ERROR_CANCELLED, "");
+    assert_status(vit22_evaluate(model, small_data(), NULL, &observer, NULL, NULL, &err), VIT22_ERROR_CANCELLED, "");
     vit22_model_close(model);
 }
 
