@@ -43,7 +43,9 @@ bool safetensors_read(const safetensors_reader *reader, const safetensors_tensor
 /* Reads the whole file. It is VIT22_ERROR_DAMAGED unless it was saved with a checksum that still holds. */
 bool safetensors_verify(const safetensors_reader *reader, vit22_error *err);
 
-/* ---- Writing F32 tensors: atomically, in pieces, and with the same bytes for the same input ---- */
+/* ---- Writing: atomically, in pieces, and with the same bytes for the same input ---- */
+
+typedef enum { SAFETENSORS_F32, SAFETENSORS_BF16, SAFETENSORS_F16 } safetensors_type;
 
 typedef struct {
     const char *key, *value; /* UTF-8 */
@@ -55,13 +57,15 @@ typedef struct {
     int64_t tensor_count;
     const safetensors_note *metadata;
     int64_t metadata_count;
-    bool checksum; /* starts the metadata with "crc32": the CRC-32 of all that follows it in the file */
+    bool checksum;         /* starts the metadata with "crc32": the CRC-32 of all that follows it in the file */
+    safetensors_type type; /* of every tensor */
 } safetensors_contents;
 
 typedef struct safetensors_saver safetensors_saver;
 
 safetensors_saver *safetensors_save_begin(const char *path, const safetensors_contents *contents, vit22_error *err);
-/* The tensors' elements, in the order of `contents`, in pieces of any size. */
+/* The tensors' elements, in the order of `contents`, in pieces of any size. They are rounded to the nearest value of
+ * the type, ties to even. A finite one that would become infinite is VIT22_ERROR_UNSUPPORTED. */
 bool safetensors_save_write(safetensors_saver *saver, const float *values, int64_t count, vit22_error *err);
 /* Either of these ends the save and frees the saver. Abandoning NULL does nothing. */
 bool safetensors_save_commit(safetensors_saver *saver, vit22_error *err);
