@@ -34,7 +34,7 @@ model *model_load(const model_file *file, int64_t max_memory, vit22_error *err)
 {
     memory_job job = {.name = "loading this model", .images = 1, .bytes = loading_bytes, .context = &file->card.arch};
     if (!budget_check(&job, max_memory, err)) {
-        error_add_context(err, "%s", safetensors_path(file->tensors));
+        error_add_context(err, "%s", file->path);
         return NULL;
     }
     model *m = mem_alloc(1, sizeof *m, err);

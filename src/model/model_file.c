@@ -112,7 +112,7 @@ bool model_file_save(const char *path, const model_card *card, const network *ne
 
 static bool read_card(model_file *file, vit22_error *err)
 {
-    const char *path = safetensors_path(file->tensors), *json = safetensors_metadata(file->tensors, card_key);
+    const char *path = file->path, *json = safetensors_metadata(file->tensors, card_key);
     if (!json)
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: not a vit22 model: its metadata has no \"%s\" key", path, card_key);
     return card_read(json, &file->card, err) || FAIL_WITHIN(err, "%s: model metadata", path);
@@ -133,11 +133,12 @@ static bool check_no_strays(const safetensors_reader *reader, const param_table 
     return true;
 }
 
-static const safetensors_tensor *expect(const model_file *file, const param *p, const char *prefix, vit22_error *err)
+static const safetensors_tensor *expect(const safetensors_reader *reader, const param *p, const char *prefix,
+                                        vit22_error *err)
 {
     stored_name name;
     safetensors_tensor wanted = describe(p, prefix, &name);
-    return safetensors_expect(file->tensors, &wanted, err);
+    return safetensors_expect(reader, &wanted, err);
 }
 
 static bool check_tensors(const model_file *file, vit22_error *err)
@@ -145,10 +146,17 @@ static bool check_tensors(const model_file *file, vit22_error *err)
     param_table params = {0};
     bool ok = params_build(&file->card.arch, &params, err);
     for (int64_t i = 0; ok && i < params.count; i++)
-        ok = expect(file, &params.items[i], "", err) != NULL;
+        ok = expect(file->tensors, &params.items[i], "", err) != NULL;
     ok = ok && check_no_strays(file->tensors, &params, err);
     params_free(&params);
     return ok;
+}
+
+static bool read_stored(const void *reader, const param *p, int64_t first, int64_t count, float *values,
+                        vit22_error *err)
+{
+    const safetensors_tensor *t = expect(reader, p, "", err);
+    return t && safetensors_read(reader, t, first, count, values, err);
 }
 
 model_file *model_file_open(const char *path, vit22_error *err)
@@ -157,7 +165,8 @@ model_file *model_file_open(const char *path, vit22_error *err)
     if (!file)
         return NULL;
     file->tensors = safetensors_open(path, err);
-    if (file->tensors && read_card(file, err) && check_tensors(file, err))
+    file->source = (weight_source){.read = read_stored, .state = file->tensors};
+    if (file->tensors && (file->path = text_copy(path, err)) && read_card(file, err) && check_tensors(file, err))
         return file;
     model_file_close(file);
     return NULL;
@@ -167,27 +176,48 @@ void model_file_close(model_file *file)
 {
     if (!file)
         return;
-    if (file->tensors)
-        safetensors_close(file->tensors);
+    if (file->source.close)
+        file->source.close(file->source.state);
+    safetensors_close(file->tensors);
+    mem_free(file->path);
     card_free(&file->card);
     mem_free(file);
 }
 
 /* ---- Reading ---- */
 
+static bool check_finite(const model_file *file, const char *prefix, const param *p, const float *values, int64_t count,
+                         vit22_error *err)
+{
+    return all_finite(values, count) ||
+           FAIL(err, VIT22_ERROR_DAMAGED, "%s: tensor %s%s holds a value that is not finite", file->path, prefix,
+                p->name);
+}
+
+bool model_file_read(const model_file *file, const param *p, int64_t first, int64_t count, float *values,
+                     vit22_error *err)
+{
+    return file->source.read(file->source.state, p, first, count, values, err) &&
+           check_finite(file, "", p, values, count, err);
+}
+
+static bool read_piece(const model_file *file, const char *prefix, const param *p, int64_t first, int64_t count,
+                       float *values, vit22_error *err)
+{
+    if (!prefix[0])
+        return model_file_read(file, p, first, count, values, err);
+    const safetensors_tensor *t = expect(file->tensors, p, prefix, err);
+    return t && safetensors_read(file->tensors, t, first, count, values, err) &&
+           check_finite(file, prefix, p, values, count, err);
+}
+
 static bool read_tensor(const model_file *file, backend *be, const param *p, stored_buffer into, float *piece,
                         vit22_error *err)
 {
-    const safetensors_tensor *t = expect(file, p, into.prefix, err);
-    if (!t)
-        return false;
     for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
         int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
-        if (!safetensors_read(file->tensors, t, first, count, piece, err))
+        if (!read_piece(file, into.prefix, p, first, count, piece, err))
             return false;
-        if (!all_finite(piece, count))
-            return FAIL(err, VIT22_ERROR_DAMAGED, "%s: tensor %s holds a value that is not finite",
-                        safetensors_path(file->tensors), t->name);
         op_upload(be, piece, param_piece(p, into.buffer, first, count));
     }
     return true;

@@ -1,5 +1,6 @@
 /* A model as one safetensors file. A checkpoint is the same with more flat buffers, more metadata and a checksum.
- * Tensors move a bounded piece at a time, and every error names the file. */
+ * Tensors move a bounded piece at a time, and every error names the file. An open model_file may also stand for
+ * weights that are kept in some other form, such as another project's checkpoint. */
 #ifndef VIT22_MODEL_MODEL_FILE_H
 #define VIT22_MODEL_MODEL_FILE_H
 
@@ -25,20 +26,37 @@ typedef struct {
 bool model_file_save(const char *path, const model_card *card, const network *net, const checkpoint_extras *extras,
                      vit22_error *err);
 
+/* Where an open model's values come from. `read` is as model_file_read; `close` may be NULL. */
+typedef struct {
+    bool (*read)(const void *state, const param *p, int64_t first, int64_t count, float *values, vit22_error *err);
+    void (*close)(void *state);
+    void *state;
+} weight_source;
+
+/* It owns every member, and model_file_close takes one that is only partly filled in. */
 typedef struct {
     model_card card;
-    safetensors_reader *tensors; /* for its path, a checkpoint's metadata and safetensors_verify */
+    char *path; /* of the file or folder that holds the weights */
+    weight_source source;
+    /* For a checkpoint's metadata, buffers and checksum. NULL unless the weights are a vit22 file's, as stored. */
+    safetensors_reader *tensors;
 } model_file;
 
 /* Reads no weights, but checks that the file has the card's tensors, in their shapes, and no others of a model's. */
 model_file *model_file_open(const char *path, vit22_error *err);
 void model_file_close(model_file *file);
 
+/* Reads `count` elements, from element `first`, of a parameter of the card's architecture. It refuses a value that is
+ * not finite. Any number of threads may read at once. */
+bool model_file_read(const model_file *file, const param *p, int64_t first, int64_t count, float *values,
+                     vit22_error *err);
+
 /* Each of these refuses a value that is not finite, and needs a network whose tensors have the file's shapes. The
  * network may add QK norm: its gains then start at one, and all else that belongs to it at zero. */
 bool model_file_read_weights(const model_file *file, network *net, vit22_error *err);
 /* All weights but the classifier's, which stay as they are and may be for any number of classes. */
 bool model_file_read_encoder(const model_file *file, network *net, vit22_error *err);
+/* Needs `tensors`. */
 bool model_file_read_buffer(const model_file *file, const network *net, stored_buffer into, vit22_error *err);
 
 #endif
