@@ -2,27 +2,45 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "media/decode.h"
 
 enum { MAX_SIZE = 1 << 14 }; /* the side of a square of IMAGE_MAX_PIXELS */
 
-static const char *const fit_names[] = {"crop", "squash", NULL};
-static const char *const filter_names[] = {"bilinear", "bicubic", NULL};
+static const char *const fit_names[] = {"crop", "squash", "pad", NULL};
+static const char *const filter_names[] = {"bilinear", "bicubic", "plain-bicubic", NULL};
+static const char *const rounding_names[] = {"even", "down", NULL};
 
 const field preprocess_fields[] = {
     {"size", FIELD_INT, offsetof(preprocess, size), 1, MAX_SIZE, NULL, "side of the model's square input"},
     {"channels", FIELD_INT, offsetof(preprocess, channels), 1, 3, NULL, "1 for grey, 3 for RGB"},
-    {"fit", FIELD_CHOICE, offsetof(preprocess, fit), 0, 0, fit_names, "resize the shorter side, or both sides"},
+    {"fit", FIELD_CHOICE, offsetof(preprocess, fit), 0, 0, fit_names, "resize the shorter side, both, or the longer"},
     {"resize", FIELD_INT, offsetof(preprocess, resize), 1, MAX_SIZE, NULL, "length of a side before the centre crop"},
     {"filter", FIELD_CHOICE, offsetof(preprocess, filter), 0, 0, filter_names, "resizing filter"},
+    {"rounding", FIELD_CHOICE, offsetof(preprocess, rounding), 0, 0, rounding_names, "of the centre crop's offset"},
     {NULL},
 };
 
 preprocess preprocess_default(int64_t size, int64_t channels)
 {
     return (preprocess){size, channels, FIT_CROP, size, FILTER_BICUBIC, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}};
+}
+
+preprocess preprocess_with_fit(preprocess recipe, fit_mode fit)
+{
+    if (fit != recipe.fit)
+        recipe.resize = recipe.size;
+    recipe.fit = fit;
+    return recipe;
+}
+
+preprocess preprocess_with_size(preprocess recipe, int64_t size)
+{
+    recipe.resize = size_max(size_mul(recipe.resize, size) / recipe.size, 1);
+    recipe.size = size;
+    return recipe;
 }
 
 static float scaled(const preprocess *recipe, int64_t channel, float value)
@@ -36,9 +54,8 @@ bool preprocess_check(const preprocess *recipe, vit22_error *err)
         return FAIL(err, VIT22_ERROR_USAGE, "channels must be 1 (grey) or 3 (RGB), not %" PRId64, recipe->channels);
     if (recipe->size < 1 || recipe->size > MAX_SIZE)
         return FAIL(err, VIT22_ERROR_USAGE, "the image size must be 1 to %d, not %" PRId64, MAX_SIZE, recipe->size);
-    if (recipe->resize < recipe->size || recipe->resize > MAX_SIZE)
-        return FAIL(err, VIT22_ERROR_USAGE, "resize must be %" PRId64 " (the image size) to %d, not %" PRId64,
-                    recipe->size, MAX_SIZE, recipe->resize);
+    if (recipe->resize < 1 || recipe->resize > MAX_SIZE)
+        return FAIL(err, VIT22_ERROR_USAGE, "resize must be 1 to %d, not %" PRId64, MAX_SIZE, recipe->resize);
     for (int64_t c = 0; c < recipe->channels; c++)
         if (!(recipe->std[c] > 0 && isfinite(recipe->std[c]) && isfinite(scaled(recipe, c, 0)) &&
               isfinite(scaled(recipe, c, 255))))
@@ -52,8 +69,8 @@ bool preprocess_keeps(const preprocess *recipe, const image *img)
     return img->width == recipe->size && img->height == recipe->size && recipe->resize == recipe->size;
 }
 
-bool preprocess_region(const preprocess *recipe, const image *img, resize_axis x, resize_axis y, image *fitted,
-                       vit22_error *err)
+static bool resize_and_convert(const preprocess *recipe, const image *img, resize_axis x, resize_axis y, image *fitted,
+                               vit22_error *err)
 {
     if (img->channels == recipe->channels)
         return image_resize(img, x, y, recipe->filter, fitted, err);
@@ -66,21 +83,73 @@ bool preprocess_region(const preprocess *recipe, const image *img, resize_axis x
     return ok;
 }
 
-/* As torchvision and timm do it: the longer side rounds down, and half a pixel of offset rounds to even. */
-static resize_axis centre_axis(const preprocess *recipe, int64_t side, int64_t shorter_side)
+/* Centres `inner` in the recipe's square. An odd pixel of border goes after it. */
+static bool add_border(const preprocess *recipe, const image *inner, image *fitted, vit22_error *err)
 {
-    int64_t resized = recipe->fit == FIT_CROP ? recipe->resize * side / shorter_side : recipe->resize;
-    int64_t spare = resized - recipe->size;
-    return (resize_axis){0, (float)side, resized, spare / 2 + (spare % 4 == 3), recipe->size};
+    int64_t size = recipe->size, channels = recipe->channels;
+    if (!image_shape(fitted, size, size, channels, err))
+        return false;
+    for (int64_t c = 0; c < channels; c++) {
+        uint8_t level = recipe->fit == FIT_PAD ? (uint8_t)lrint(255 * fmin(fmax(recipe->mean[c], 0), 1)) : 0;
+        for (int64_t i = 0; i < size * size; i++)
+            fitted->pixels[i * channels + c] = level;
+    }
+    int64_t left = (size - inner->width) / 2, top = (size - inner->height) / 2;
+    for (int64_t y = 0; y < inner->height; y++)
+        memcpy(image_at(fitted, left, top + y), image_at(inner, 0, y), (size_t)(inner->width * channels));
+    return true;
+}
+
+static bool fill_square(const preprocess *recipe, const image *img, resize_axis x, resize_axis y, image *fitted,
+                        vit22_error *err)
+{
+    if (x.count == recipe->size && y.count == recipe->size)
+        return resize_and_convert(recipe, img, x, y, fitted, err);
+    image inner = {0};
+    bool ok = resize_and_convert(recipe, img, x, y, &inner, err) && add_border(recipe, &inner, fitted, err);
+    image_free(&inner);
+    return ok;
+}
+
+/* The length of `side` once the longer of the two sides is `longest`, rounded as timm's border mode rounds it. */
+static int64_t padded_length(double side, double other_side, int64_t longest)
+{
+    return size_max(llrint(side / (fmax(side, other_side) / (double)longest)), 1);
+}
+
+bool preprocess_region(const preprocess *recipe, const image *img, resize_axis x, resize_axis y, image *fitted,
+                       vit22_error *err)
+{
+    if (recipe->fit == FIT_PAD) {
+        double width = x.to - x.from, height = y.to - y.from;
+        x.size = x.count = padded_length(width, height, recipe->size);
+        y.size = y.count = padded_length(height, width, recipe->size);
+    }
+    return fill_square(recipe, img, x, y, fitted, err);
+}
+
+/* Under FIT_CROP, every origin rounds the longer side down. */
+static int64_t resized_length(const preprocess *recipe, int64_t side, int64_t other_side)
+{
+    if (recipe->fit == FIT_PAD)
+        return padded_length((double)side, (double)other_side, recipe->resize);
+    return recipe->fit == FIT_CROP ? recipe->resize * side / size_min(side, other_side) : recipe->resize;
+}
+
+static resize_axis centre_axis(const preprocess *recipe, int64_t side, int64_t other_side)
+{
+    int64_t resized = resized_length(recipe, side, other_side);
+    int64_t kept = size_min(resized, recipe->size), spare = resized - kept;
+    int64_t first = spare / 2 + (recipe->rounding == ROUNDING_EVEN && spare % 4 == 3);
+    return (resize_axis){0, (float)side, resized, first, kept};
 }
 
 bool preprocess_fit(const preprocess *recipe, const image *img, image *fitted, vit22_error *err)
 {
     if (preprocess_keeps(recipe, img))
         return image_convert(img, recipe->channels, fitted, err);
-    int64_t shorter = size_min(img->width, img->height);
-    return preprocess_region(recipe, img, centre_axis(recipe, img->width, shorter),
-                             centre_axis(recipe, img->height, shorter), fitted, err);
+    return fill_square(recipe, img, centre_axis(recipe, img->width, img->height),
+                       centre_axis(recipe, img->height, img->width), fitted, err);
 }
 
 void preprocess_scale(const preprocess *recipe, const image *fitted, float *input)

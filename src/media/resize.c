@@ -23,7 +23,7 @@ typedef struct {
 
 static double filter_at(resize_filter filter, double x)
 {
-    const double a = -0.5;
+    double a = filter == FILTER_PLAIN_BICUBIC ? -0.75 : -0.5;
     x = fabs(x);
     if (filter == FILTER_BILINEAR)
         return x < 1 ? 1 - x : 0;
@@ -32,23 +32,35 @@ static double filter_at(resize_filter filter, double x)
     return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
 }
 
+static int32_t to_fixed(double weight)
+{
+    return (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
+}
+
 /* The filter's values around `centre`, made to sum to one. */
 static void weigh(resize_filter filter, window w, double centre, double narrowing, int32_t *weights)
 {
     double total = 0;
     for (int64_t k = 0; k < w.count; k++)
         total += filter_at(filter, ((double)(w.first + k) - centre + 0.5) * narrowing);
-    for (int64_t k = 0; k < w.count; k++) {
-        double weight = filter_at(filter, ((double)(w.first + k) - centre + 0.5) * narrowing) / total;
-        weights[k] = (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
-    }
+    for (int64_t k = 0; k < w.count; k++)
+        weights[k] = to_fixed(filter_at(filter, ((double)(w.first + k) - centre + 0.5) * narrowing) / total);
+}
+
+/* The four values around `centre`, onto zeros. What falls outside the window goes to the pixel at its edge. */
+static void weigh_plain(window w, double centre, int32_t *weights)
+{
+    int64_t first = (int64_t)floor(centre - 1.5);
+    for (int64_t at = first; at < first + 4; at++)
+        weights[size_min(size_max(at - w.first, 0), w.count - 1)] +=
+            to_fixed(filter_at(FILTER_PLAIN_BICUBIC, (double)at - centre + 0.5));
 }
 
 static bool plan_axis(resize_axis axis, int64_t source_size, resize_filter filter, axis_plan *plan, vit22_error *err)
 {
     double scale = (double)(axis.to - axis.from) / (double)axis.size;
-    double widening = fmax(scale, 1);
-    double reach = (filter == FILTER_BICUBIC ? 2 : 1) * widening;
+    double widening = filter == FILTER_PLAIN_BICUBIC ? 1 : fmax(scale, 1);
+    double reach = (filter == FILTER_BILINEAR ? 1 : 2) * widening;
     int64_t most_weights = 2 * (int64_t)ceil(reach) + 1;
     plan->windows = mem_alloc((size_t)axis.count, sizeof *plan->windows, err);
     plan->weights = mem_alloc((size_t)(axis.count * most_weights), sizeof *plan->weights, err);
@@ -60,7 +72,10 @@ static bool plan_axis(resize_axis axis, int64_t source_size, resize_filter filte
         int32_t *weights = plan->weights + i * most_weights;
         plan->end = size_min((int64_t)(centre + reach + 0.5), source_size);
         plan->windows[i] = (window){first, plan->end - first, weights};
-        weigh(filter, plan->windows[i], centre, 1 / widening, weights);
+        if (filter == FILTER_PLAIN_BICUBIC)
+            weigh_plain(plan->windows[i], centre, weights);
+        else
+            weigh(filter, plan->windows[i], centre, 1 / widening, weights);
     }
     plan->count = axis.count;
     plan->first = plan->windows[0].first;

@@ -4,7 +4,11 @@
 
 #include "media/image.h"
 
-typedef enum { FILTER_BILINEAR, FILTER_BICUBIC } resize_filter;
+typedef enum {
+    FILTER_BILINEAR,
+    FILTER_BICUBIC,      /* coefficient -0.5: Pillow's, and PyTorch's with antialiasing */
+    FILTER_PLAIN_BICUBIC /* coefficient -0.75, never widened, with the edges repeated: PyTorch's without */
+} resize_filter;
 
 /* Along one axis: the source from `from` to `to` becomes `size` pixels, of which `count` are kept, from `first`. Only
  * the kept pixels are computed, so cropping a long strip costs no more than the crop. */

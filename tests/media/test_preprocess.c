@@ -142,8 +142,8 @@ TEST(impossible_recipes_are_refused)
     assert_fails(preprocess_check(&recipe, &err), VIT22_ERROR_USAGE, "not 2");
     recipe.channels = 3;
     assert_ok(preprocess_check(&recipe, &err));
-    assert_ok(field_set(field_find(preprocess_fields, "resize"), &recipe, "7", &err));
-    assert_fails(preprocess_check(&recipe, &err), VIT22_ERROR_USAGE, "resize must be 8");
+    recipe.resize = 0;
+    assert_fails(preprocess_check(&recipe, &err), VIT22_ERROR_USAGE, "resize must be 1");
     const double deviations[] = {0, -1, 1e-60, NAN, INFINITY};
     for (size_t i = 0; i < COUNT_OF(deviations); i++) {
         recipe = preprocess_default(8, 3);
