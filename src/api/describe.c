@@ -71,7 +71,7 @@ static vit22_description describe(const architecture *arch, const options *o)
         .mlp_bias = arch->mlp_bias,
         .soft_cap = arch->soft_cap,
         .inference_flops = arch_inference_flops(arch),
-        .training_flops = arch_training_flops(arch),
+        .training_flops = arch_training_flops(arch, 0),
         .inference_bytes = inference_bytes(arch, o),
         .training_bytes = training_bytes(arch, o),
     };

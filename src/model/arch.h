@@ -7,12 +7,14 @@
 
 typedef enum { BLOCK_PARALLEL, BLOCK_SEQUENTIAL } block_kind;
 typedef enum { NORM_RMS, NORM_LAYER } norm_kind;
-typedef enum { POOL_MAP, POOL_TOKEN, POOL_AVG } pool_kind;
+typedef enum { POOL_MAP, POOL_TOKEN, POOL_AVG, POOL_BOTH /* [class token, mean] */ } pool_kind;
+/* Relative to the pool. timm calls the one before it `norm`, and the one after it `fc_norm`. */
+typedef enum { LAST_NORM_AUTO, LAST_NORM_BEFORE, LAST_NORM_AFTER, LAST_NORM_NONE } last_norm_place;
 
 typedef struct {
     int64_t width, depth, heads, mlp_width;
     int64_t patch, image_size, channels;
-    int64_t classes;
+    int64_t classes; /* 0 for an encoder, which has no classifier */
     block_kind block;
     norm_kind norm;
     pool_kind pool;
@@ -21,10 +23,23 @@ typedef struct {
     bool mlp_bias;   /* both of a block's MLP biases, and the bias after attention, which a parallel block merges */
     double soft_cap; /* 0 is off */
     double norm_epsilon;
+
+    /* What other projects' checkpoints add. Each is off at zero. A sequence is [class token, registers, patches]. */
+    int64_t registers;
+    bool spare_class_token;    /* one that the pool has no need of */
+    bool patch_positions_only; /* the class token and the registers get no position */
+    bool pre_norm;             /* a norm before the blocks, in place of the patch embedding's bias */
+    bool layer_scale;          /* a gain for each channel of each residual branch */
+    bool swiglu;               /* a block's `mlp_width` hidden units are silu(a) · b; the pool's stay on GELU */
+    bool pool_all_tokens;      /* the mean or the attention pool reads more than the patches */
+    last_norm_place last_norm; /* see arch_last_norm */
+    int64_t projection;        /* outputs of a matrix with no bias, between the pool and the classifier */
 } architecture;
 
 /* Every member above: "width", "mlp-width", "qk-norm", ..., "classes". */
 extern const field arch_fields[];
+/* True of the fields from "registers" on, which a model file may leave out when they are zero. */
+bool arch_field_is_optional(const field *f);
 /* "micro" to "22b", then NULL. */
 extern const char *const arch_preset_names[];
 
@@ -34,15 +49,24 @@ bool arch_preset(const char *name, architecture *arch, vit22_error *err);
 bool arch_check(const architecture *arch, vit22_error *err);
 
 int64_t arch_head_size(const architecture *arch);
-/* Each of these three is for one image. */
-int64_t arch_patches(const architecture *arch);
-int64_t arch_tokens(const architecture *arch); /* the patches, and the class token if there is one */
-int64_t arch_pixels(const architecture *arch); /* size · size · channels */
+bool arch_has_class_token(const architecture *arch);
+/* Never LAST_NORM_AUTO, which means after an average and before any other pool. */
+last_norm_place arch_last_norm(const architecture *arch);
 
-/* Useful FLOPs for one image: 2 per weight applied, and 4 · width per query and key. Training costs three times that.
- */
+/* Each of these is for one image. */
+int64_t arch_pixels(const architecture *arch); /* size · size · channels */
+int64_t arch_patches(const architecture *arch);
+int64_t arch_prefix_tokens(const architecture *arch); /* the class token and the registers */
+int64_t arch_tokens(const architecture *arch);        /* those and the patches */
+int64_t arch_positions(const architecture *arch);     /* the last so many tokens have a position */
+int64_t arch_pooled_tokens(const architecture *arch); /* the last so many go into the mean or the attention pool */
+int64_t arch_pooled_width(const architecture *arch);  /* before any projection */
+int64_t arch_features(const architecture *arch);      /* the width of what the classifier reads */
+
+/* Useful FLOPs for one image: 2 per weight applied, and 4 · width per query and key. */
 double arch_inference_flops(const architecture *arch);
-double arch_training_flops(const architecture *arch);
+/* The way back costs twice as much again, but for the first `frozen` layers: the stem, and then blocks. */
+double arch_training_flops(const architecture *arch, int64_t frozen);
 
 backend_limits arch_backend_limits(const architecture *arch);
 

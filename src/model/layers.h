@@ -4,7 +4,7 @@
 
 #include "backend/operands.h"
 
-/* A parameter that is added or copied, and not multiplied. */
+/* A parameter that is used element by element. */
 typedef struct {
     tensor value, grad;
 } embedding;
@@ -13,13 +13,16 @@ typedef struct {
     patch_grid grid;
     linear_layer patch_embed;
     embedding class_token; /* [1, width], or absent */
-    embedding positions;   /* [tokens, width] */
+    embedding registers;   /* [registers, width], or absent */
+    embedding positions;   /* [positions, width], for the last so many tokens */
+    norm_layer norm;       /* off when the gain is absent */
 } stem_weights;
 
 typedef struct {
     norm_layer norm;
-    linear_layer in, out;
+    linear_layer in, out; /* under SwiGLU, `in` has two outputs for each hidden unit */
     gelu_form gelu;
+    embedding scale; /* LayerScale: [1, width], or absent */
 } mlp_weights;
 
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
     attention_layer attention;
     gelu_form gelu;
     linear_layer out; /* from [attention, gelu(u)] */
+    embedding scale;
 } parallel_weights;
 
 typedef struct {
@@ -35,6 +39,7 @@ typedef struct {
     linear_layer qkv;
     attention_layer attention;
     linear_layer proj;
+    embedding scale;
     mlp_weights mlp;
 } sequential_weights;
 
@@ -44,7 +49,8 @@ typedef union {
 } block_weights;
 
 typedef struct {
-    norm_layer norm;
+    norm_layer norm;         /* before or after the pool; off when the gain is absent */
+    linear_layer projection; /* off when the weight is absent */
     /* The rest is for attention pooling. */
     embedding latent; /* [1, width] */
     linear_layer q, kv;

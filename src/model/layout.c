@@ -140,12 +140,20 @@ static attention_layer block_attention(walk *w, const char *q_norm, const char *
     return layer;
 }
 
-static mlp_weights mlp(walk *w, const char *norm_name, bool biased)
+static embedding layer_scale(walk *w, const char *name)
+{
+    if (!w->arch->layer_scale)
+        return (embedding){0};
+    return place(w, name, ".gamma", vector(INIT_ONE, SHARD_NONE, PARTS({ROLE_OTHER, w->arch->width})));
+}
+
+static mlp_weights mlp(walk *w, const char *norm_name, bool biased, bool gated)
 {
     int64_t d = w->arch->width, m = w->arch->mlp_width;
+    part u = {ROLE_MLP_IN, m};
     mlp_weights layer = {.gelu = w->arch->gelu};
     layer.norm = norm(w, norm_name);
-    layer.in = linear(w, "mlp.fc1", matrix(SHARD_ROWS, PARTS({ROLE_MLP_IN, m}), d), biased);
+    layer.in = linear(w, "mlp.fc1", matrix(SHARD_ROWS, gated ? PARTS(u, u) : PARTS(u), d), biased);
     layer.out = linear(w, "mlp.fc2", matrix(SHARD_COLS, PARTS({ROLE_MLP_OUT, m}), d), biased);
     return layer;
 }
@@ -159,10 +167,14 @@ static stem_weights stem(walk *w)
     kernel.shape[2] = kernel.shape[3] = a->patch;
 
     stem_weights layer = {.grid = {.size = a->image_size, .channels = a->channels, .patch = a->patch}};
-    layer.patch_embed = linear(w, "patch_embed.proj", kernel, true);
-    if (a->pool == POOL_TOKEN)
+    layer.patch_embed = linear(w, "patch_embed.proj", kernel, !a->pre_norm);
+    if (arch_has_class_token(a))
         layer.class_token = learned_tokens(w, "cls_token", 1);
-    layer.positions = learned_tokens(w, "pos_embed", arch_tokens(a));
+    if (a->registers > 0)
+        layer.registers = learned_tokens(w, "reg_token", a->registers);
+    layer.positions = learned_tokens(w, "pos_embed", arch_positions(a));
+    if (a->pre_norm)
+        layer.norm = norm(w, "norm_pre");
     return layer;
 }
 
@@ -182,6 +194,7 @@ static parallel_weights parallel_block(walk *w)
         add_bias(&block.in, place(w, "qkv_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(q, k, v))), u.size);
     block.attention = block_attention(w, "q_norm", "k_norm");
     block.out = linear(w, "out_proj", matrix(SHARD_COLS, PARTS(attended, hidden), a->width), a->mlp_bias);
+    block.scale = layer_scale(w, "ls");
     return block;
 }
 
@@ -196,7 +209,9 @@ static sequential_weights sequential_block(walk *w)
     block.qkv = linear(w, "attn.qkv", matrix(SHARD_ROWS, PARTS(q, k, v), a->width), a->qkv_bias);
     block.attention = block_attention(w, "attn.q_norm", "attn.k_norm");
     block.proj = linear(w, "attn.proj", matrix(SHARD_COLS, PARTS(attended), a->width), a->mlp_bias);
-    block.mlp = mlp(w, "norm2", a->mlp_bias);
+    block.scale = layer_scale(w, "ls1");
+    block.mlp = mlp(w, "norm2", a->mlp_bias, a->swiglu);
+    block.mlp.scale = layer_scale(w, "ls2");
     return block;
 }
 
@@ -209,26 +224,37 @@ static block_weights block(walk *w, int index)
     return layer;
 }
 
-static pool_weights pool(walk *w)
+static void attention_pool(walk *w, pool_weights *layer)
 {
     int64_t d = w->arch->width;
-    pool_weights layer = {.norm = norm(w, w->arch->pool == POOL_AVG ? "fc_norm" : "norm")};
-    if (w->arch->pool != POOL_MAP)
-        return layer;
     snprintf(w->scope, sizeof w->scope, "attn_pool.");
-    layer.latent = learned_tokens(w, "latent", 1);
-    layer.q = linear(w, "q", matrix(SHARD_ROWS, PARTS({ROLE_QUERY, d}), d), true);
-    layer.kv = linear(w, "kv", matrix(SHARD_ROWS, PARTS({ROLE_KEY, d}, {ROLE_VALUE, d}), d), true);
-    layer.attention = (attention_layer){.heads = w->arch->heads};
-    layer.proj = linear(w, "proj", matrix(SHARD_COLS, PARTS({ROLE_ATTENTION_OUT, d}), d), true);
-    layer.mlp = mlp(w, "norm", true);
+    layer->latent = learned_tokens(w, "latent", 1);
+    layer->q = linear(w, "q", matrix(SHARD_ROWS, PARTS({ROLE_QUERY, d}), d), true);
+    layer->kv = linear(w, "kv", matrix(SHARD_ROWS, PARTS({ROLE_KEY, d}, {ROLE_VALUE, d}), d), true);
+    layer->attention = (attention_layer){.heads = w->arch->heads};
+    layer->proj = linear(w, "proj", matrix(SHARD_COLS, PARTS({ROLE_ATTENTION_OUT, d}), d), true);
+    layer->mlp = mlp(w, "norm", true, false);
     w->scope[0] = '\0';
+}
+
+static pool_weights pool(walk *w)
+{
+    const architecture *a = w->arch;
+    pool_weights layer = {0};
+    if (arch_last_norm(a) != LAST_NORM_NONE)
+        layer.norm = norm(w, arch_last_norm(a) == LAST_NORM_AFTER ? "fc_norm" : "norm");
+    if (a->pool == POOL_MAP)
+        attention_pool(w, &layer);
+    if (a->projection > 0) {
+        param weight = matrix(SHARD_NONE, PARTS({ROLE_OTHER, a->projection}), arch_pooled_width(a));
+        layer.projection = linear(w, "projection", weight, false);
+    }
     return layer;
 }
 
 static linear_layer classifier(walk *w)
 {
-    param weight = matrix(SHARD_ROWS, PARTS({ROLE_CLASSES, w->arch->classes}), w->arch->width);
+    param weight = matrix(SHARD_ROWS, PARTS({ROLE_CLASSES, w->arch->classes}), arch_features(w->arch));
     weight.init = INIT_ZERO;
     weight.decay = DECAY_HEAD;
     return linear(w, "head", weight, true);
@@ -245,7 +271,8 @@ static void walk_network(walk *w, network *net)
     }
     w->layer++;
     net->pool = pool(w);
-    net->classifier = classifier(w);
+    if (w->arch->classes > 0)
+        net->classifier = classifier(w);
 }
 
 layout_size layout_list(const architecture *arch, param *items)

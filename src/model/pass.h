@@ -15,11 +15,30 @@ pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, v
 void pass_free(pass *p);
 
 /* pixels [images, size, size, channels] → logits [images, classes], both on the host. `drop_path` is NULL, or for
- * training the scale of each residual branch for each image: [drop_path_branches, images]. */
+ * training the scale of each residual branch for each image: [drop_path_branches, images]. With `logits` NULL, as it
+ * must be for an encoder, the classifier is left out. */
 void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits);
 /* Adds to the network's gradients, once after each forward pass for training. d_logits is [images, classes]. */
 void pass_backward(pass *p, const float *d_logits);
 /* Adds the attention statistics of the last forward pass, which must be for training or diagnosis. */
 void pass_monitor(pass *p, attention_monitor *monitor);
+
+/* ---- Reading out the last forward pass, to the host, in place of a backward pass. An image's bits do not depend on
+ * its batch. ---- */
+
+typedef enum {
+    FEATURES_POOLED, /* [arch_features]: what the classifier reads */
+    FEATURES_AVG,    /* [width]: the mean of the next */
+    FEATURES_TOKENS  /* [patches, width], row by row; after the last norm, if that comes before the pool */
+} feature_kind;
+
+/* For one image. */
+int64_t pass_feature_floats(const architecture *arch, feature_kind kind);
+/* `features` is [images, pass_feature_floats]. */
+void pass_features(pass *p, feature_kind kind, float *features);
+/* Fills [images, patches] with each patch's share of attention, as a mean over heads: the attention pool's, or else in
+ * the last block the class token's, or for an average the mean over the tokens that go into it. What is missing from a
+ * sum of 1 went to the class token and the registers. Once after each forward pass. */
+void pass_attention(pass *p, float *shares);
 
 #endif

@@ -50,7 +50,7 @@ static bool draw_labels(void *context, const micro_batch *piece, vit22_error *er
 static int64_t default_training_batch(const architecture *arch, int64_t batch)
 {
     int64_t least = trainer_best_micro_batch(arch, batch);
-    while (batch / 2 >= least && (double)batch * arch_training_flops(arch) > STEP_FLOPS)
+    while (batch / 2 >= least && (double)batch * arch_training_flops(arch, 0) > STEP_FLOPS)
         batch /= 2;
     return batch;
 }
@@ -152,7 +152,7 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
                       size_max(result->steps, steps == AUTOMATIC ? (int64_t)fmin(expected, 1e12) : steps));
     } while (steps == AUTOMATIC ? result->seconds < BENCH_SECONDS : result->steps < steps);
 
-    double flops = b->trainer ? arch_training_flops(&b->arch) : arch_inference_flops(&b->arch);
+    double flops = b->trainer ? arch_training_flops(&b->arch, 0) : arch_inference_flops(&b->arch);
     result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
     result->batch = b->batch;
     result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;

@@ -38,7 +38,7 @@ bool runner_at_multiple(const runner *run, int64_t period)
 
 double runner_mfu(const runner *run, pace p)
 {
-    return pace_images_per_s(p) * arch_training_flops(&run->plan->card.arch) / run->peak;
+    return pace_images_per_s(p) * arch_training_flops(&run->plan->card.arch, 0) / run->peak;
 }
 
 /* ---- Opening and closing ---- */
@@ -160,7 +160,7 @@ static double peak_seconds(const runner *run)
 {
     const recipe *r = &run->trainer->recipe;
     double images = (double)(r->steps - run->state.step) * (double)r->batch;
-    return fmax(0.001, fmin(0.1, images * arch_training_flops(&run->plan->card.arch) / 1e12));
+    return fmax(0.001, fmin(0.1, images * arch_training_flops(&run->plan->card.arch, 0) / 1e12));
 }
 
 bool runner_open(runner *run, vit22_error *err)

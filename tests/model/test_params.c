@@ -35,7 +35,7 @@ TEST(a_training_step_costs_six_flops_per_weight_and_twelve_per_query_key_and_cha
     architecture arch = small_arch(""); /* 4 tokens, width 8, MLP width 10 */
     double per_token = 12 * 8 + 2 * (4 * 8 * 8 + 2 * 8 * 10) + 2 * 8 * 8, per_image = 2 * 8 * 8 + 2 * 8 * 10 + 8 * 3;
     double pairs = 2 * 4 * 4 + 4;
-    assert_near(arch_training_flops(&arch), 6 * (4 * per_token + per_image) + 12 * 8 * pairs, 0);
+    assert_near(arch_training_flops(&arch, 0), 6 * (4 * per_token + per_image) + 12 * 8 * pairs, 0);
 }
 
 TEST(every_preset_is_valid_and_an_unknown_one_lists_them)

@@ -24,7 +24,7 @@ TEST(training_figures_follow_from_the_steps_and_the_time)
     assert_true(r.steps == 3 && r.batch == 5 && r.micro_batch == 2 && r.threads == 1);
     assert_string_equal(r.isa, backend_cpu_isa(NULL, &err));
     assert_near(r.images_per_s * r.seconds, 15, 1e-9);
-    assert_near(r.mfu * r.peak / r.images_per_s / arch_training_flops(&arch), 1, 1e-12);
+    assert_near(r.mfu * r.peak / r.images_per_s / arch_training_flops(&arch, 0), 1, 1e-12);
 }
 
 TEST(inference_counts_only_the_forward_pass)
