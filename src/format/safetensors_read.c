@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "format/safetensors_half.h"
 #include "format/safetensors_header.h"
 
 struct safetensors_reader {
@@ -79,27 +80,6 @@ const safetensors_tensor *safetensors_expect(const safetensors_reader *reader, c
         error_set(err, VIT22_ERROR_DAMAGED, "%s: tensor \"%s\" is missing; use a file that holds the whole model",
                   reader->path, wanted->name);
     return NULL;
-}
-
-static float float_of_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static float float_of_bf16(uint32_t half)
-{
-    return float_of_bits(half << 16);
-}
-
-static float float_of_f16(uint32_t half)
-{
-    uint32_t exponent = half >> 10 & 0x1F, fraction = half & 0x3FF;
-    float size = exponent == 0      ? (float)fraction * 0x1p-24F
-                 : exponent == 0x1F ? float_of_bits(0x7F800000 | fraction << 13)
-                                    : float_of_bits((exponent + 127 - 15) << 23 | fraction << 13);
-    return half & 0x8000 ? -size : size;
 }
 
 /* The halves land in the second half of `values`, and are widened from the front, which never overtakes them. */

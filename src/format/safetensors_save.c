@@ -1,17 +1,25 @@
-/* Writing a file of F32 tensors. */
+/* Writing a file whose tensors are all of one type. */
 #include "format/safetensors.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "format/safetensors_half.h"
 #include "format/safetensors_header.h"
+
+static const struct {
+    const char *name;
+    int64_t bytes;
+} types[] = {[SAFETENSORS_F32] = {"F32", 4}, [SAFETENSORS_BF16] = {"BF16", 2}, [SAFETENSORS_F16] = {"F16", 2}};
 
 struct safetensors_saver {
     char *path;
     file_saver *file;
     int64_t expected, written; /* elements */
+    safetensors_type type;
     bool checksum;
     uLong crc;
 };
@@ -44,15 +52,16 @@ static bool put_metadata(json_t *header, const safetensors_contents *contents, v
 }
 
 /* Puts it after the `*elements` that came before, and counts it. */
-static bool put_tensor(json_t *header, const safetensors_tensor *t, int64_t *elements, vit22_error *err)
+static bool put_tensor(json_t *header, const safetensors_tensor *t, safetensors_type type, int64_t *elements,
+                       vit22_error *err)
 {
     if (json_object_get(header, t->name))
         return FAIL(err, VIT22_ERROR_USAGE, "the tensor \"%s\" is given twice", t->name);
     int64_t first = *elements;
     *elements = size_add(first, safetensors_elements(t));
-    const int64_t offsets[] = {size_mul(first, sizeof(float)), size_mul(*elements, sizeof(float))};
+    const int64_t offsets[] = {size_mul(first, types[type].bytes), size_mul(*elements, types[type].bytes)};
     json_t *entry = json_object();
-    return json_put(header, t->name, entry, err) && json_put(entry, "dtype", json_string("F32"), err) &&
+    return json_put(header, t->name, entry, err) && json_put(entry, "dtype", json_string(types[type].name), err) &&
            json_put(entry, "shape", list_of(t->shape, t->rank), err) &&
            json_put(entry, "data_offsets", list_of(offsets, 2), err);
 }
@@ -63,7 +72,7 @@ static bool compose_header(const safetensors_contents *contents, text_buffer *te
     json_t *header = json_object();
     bool ok = put_metadata(header, contents, err);
     for (int64_t i = 0; ok && i < contents->tensor_count; i++)
-        ok = put_tensor(header, &contents->tensors[i], elements, err);
+        ok = put_tensor(header, &contents->tensors[i], contents->type, elements, err);
     json_write(text, header, JSON_ONE_LINE);
     json_decref(header);
     buffer_format(text, "%*s", (int)(-text->length % 8), "");
@@ -83,6 +92,7 @@ static bool write_header(safetensors_saver *saver, const safetensors_contents *c
     ok = ok && (saver->file = file_save_begin(saver->path, err)) &&
          file_save_write(saver->file, &length, sizeof length, err) &&
          file_save_write(saver->file, text.text, text.length, err);
+    saver->type = contents->type;
     saver->checksum = contents->checksum;
     if (ok && saver->checksum)
         saver->crc = crc32_z(0, (const Bytef *)text.text + UNCHECKED, text.length - UNCHECKED);
@@ -99,14 +109,40 @@ safetensors_saver *safetensors_save_begin(const char *path, const safetensors_co
     return NULL;
 }
 
-bool safetensors_save_write(safetensors_saver *saver, const float *values, int64_t count, vit22_error *err)
+static bool write_elements(safetensors_saver *saver, const void *elements, int64_t count, vit22_error *err)
 {
-    size_t size = (size_t)count * sizeof(float);
-    if (!file_save_write(saver->file, values, size, err))
+    size_t size = (size_t)(count * types[saver->type].bytes);
+    if (!file_save_write(saver->file, elements, size, err))
         return false;
     if (saver->checksum && size > 0)
-        saver->crc = crc32_z(saver->crc, (const Bytef *)values, size);
+        saver->crc = crc32_z(saver->crc, elements, size);
     saver->written += count;
+    return true;
+}
+
+static bool narrow(const safetensors_saver *saver, const float *values, int64_t count, uint16_t *halves,
+                   vit22_error *err)
+{
+    bool bf16 = saver->type == SAFETENSORS_BF16;
+    for (int64_t i = 0; i < count; i++) {
+        halves[i] = bf16 ? bf16_of_float(values[i]) : f16_of_float(values[i]);
+        if ((halves[i] & HALF_MAGNITUDE) == (bf16 ? BF16_INFINITY : F16_INFINITY) && isfinite(values[i]))
+            return FAIL(err, VIT22_ERROR_UNSUPPORTED, "%s: not saved, because %g is too large for %s", saver->path,
+                        values[i], bf16 ? "bf16; use f32" : "f16, which ends at 65504; use bf16");
+    }
+    return true;
+}
+
+bool safetensors_save_write(safetensors_saver *saver, const float *values, int64_t count, vit22_error *err)
+{
+    if (saver->type == SAFETENSORS_F32)
+        return write_elements(saver, values, count, err);
+    uint16_t halves[1 << 14];
+    for (int64_t first = 0, piece; first < count; first += piece) {
+        piece = size_min(COUNT_OF(halves), count - first);
+        if (!narrow(saver, values + first, piece, halves, err) || !write_elements(saver, halves, piece, err))
+            return false;
+    }
     return true;
 }
 

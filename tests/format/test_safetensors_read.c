@@ -85,7 +85,7 @@ TEST(tensors_are_listed_by_name_and_wrong_requests_are_named)
     assert_fails(safetensors_expect(reader, &(safetensors_tensor){"half", 2, {1, 2}}, &err), VIT22_ERROR_DAMAGED,
                  "\"half\" should have the shape [1, 2], but has [2, 1]");
     assert_fails(safetensors_expect(reader, &(safetensors_tensor){"head"}, &err), VIT22_ERROR_DAMAGED,
-                 "\"head\" is missing");
+                 "\"head\" is missing; use a file that holds the whole model");
     assert_fails(safetensors_read(reader, safetensors_find(reader, "count"), 0, 1, &value, &err),
                  VIT22_ERROR_UNSUPPORTED, "\"count\" is of type U8");
     assert_fails(safetensors_read(reader, safetensors_find(reader, "half"), 2, 1, &value, &err), VIT22_ERROR_USAGE,
@@ -133,11 +133,11 @@ TEST(a_tensor_beyond_4_gib_loads)
 TEST(a_header_that_does_not_match_the_data_names_the_tensor)
 {
     assert_refused("{" ENTRY("w", "F32", "2,3", "0,8") "}", 8,
-                   "\"w\" has 8 bytes, which is too few for F32 of shape [2, 3]");
+                   "\"w\" has 8 bytes, which is too few for F32 of shape [2, 3]; download or copy it again");
     assert_refused("{" ENTRY("w", "F16", "2", "0,8") "}", 8, "too many");
     assert_refused("{" ENTRY("w", "F32", "4294967296,4294967296,4294967296,4294967296", "0,0") "}", 0, "...]");
     assert_refused("{" ENTRY("a", "F32", "2", "0,8") "," ENTRY("b", "F32", "2", "4,12") "}", 12,
-                   "\"a\" and \"b\" overlap");
+                   "\"a\" and \"b\" overlap; download or copy it again");
     assert_refused("{" ENTRY("w", "F32", "2", "0,8") "}", 5, "cut off: tensor \"w\" ends 3 bytes past");
     assert_refused("{" ENTRY("w", "F32", "2", "4,12") "}", 12, "4 bytes before tensor \"w\"");
     assert_refused("{" ENTRY("w", "F32", "2", "0,8") "}", 10, "2 bytes follow");
@@ -160,7 +160,7 @@ TEST(other_kinds_of_file_are_recognised)
 {
     static const char *const cases[][2] = {
         {"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"},
-        {"PK\3\4 archive/data.pkl", "pickle"},
+        {"PK\3\4 archive/data.pkl", "pickle, which is never loaded because it can run code; use the model's"},
         {"\x80\2\x8a\nl\xfc\x9c\x46\xf9 j\xa8P\x19.", "pickle"},
         {"<!DOCTYPE html><html>", "web page"},
         {"just some notes", "not a safetensors file"},

@@ -1,9 +1,12 @@
 #include "format/safetensors.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/fault.h"
 #include "base/path.h"
+#include "format/safetensors_half.h"
 #include "support/test.h"
 
 static const safetensors_tensor tensors[] = {{"weight", 2, {2, 2}}, {"bias", 1, {2}}};
@@ -87,6 +90,67 @@ TEST(a_file_that_would_not_open_is_never_saved)
     assert_false(path_is_file(path));
 }
 
+/* Every pair of neighbours: each stays itself, the midpoint goes to the even one, and the rest to the nearer. */
+static void check_rounding(uint16_t (*narrow)(float), float (*widen)(uint32_t), uint32_t infinity)
+{
+    for (uint32_t sign = 0; sign <= 0x8000; sign += 0x8000)
+        for (uint32_t half = sign; half < sign + infinity; half++) {
+            double low = widen(half), high = half + 1 < sign + infinity ? widen(half + 1) : 2 * low - widen(half - 1);
+            float middle = (float)((low + high) / 2);
+            assert_int_equal(narrow((float)low), half);
+            assert_int_equal(narrow(nextafterf(middle, 0)), half);
+            assert_int_equal(narrow(middle), half + half % 2);
+            assert_int_equal(narrow(nextafterf(middle, 2 * middle)), half + 1);
+        }
+    assert_int_equal(narrow(INFINITY), infinity);
+    assert_true(isnan(widen(narrow(float_of_bits(0x7F800001)))) && isnan(widen(narrow(float_of_bits(0xFFFFFFFF)))));
+}
+
+TEST(halves_round_to_nearest_and_ties_to_even)
+{
+    check_rounding(f16_of_float, float_of_f16, F16_INFINITY);
+    check_rounding(bf16_of_float, float_of_bf16, BF16_INFINITY);
+}
+
+static bool save_as(const char *path, safetensors_type type, const float *numbers, int64_t count)
+{
+    safetensors_tensor t = {"numbers", 1, {count}};
+    safetensors_saver *saver = safetensors_save_begin(path, &(safetensors_contents){&t, 1, NULL, 0, true, type}, &err);
+    assert_ok(saver);
+    if (safetensors_save_write(saver, numbers, count, &err))
+        return safetensors_save_commit(saver, &err);
+    safetensors_save_abandon(saver);
+    return false;
+}
+
+TEST(a_file_of_halves_reads_back)
+{
+    enum { COUNT = 40001 };
+    static float numbers[COUNT], back[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        numbers[i] = (float)(i % 251 - 125) / 8;
+    for (safetensors_type type = SAFETENSORS_BF16; type <= SAFETENSORS_F16; type++) {
+        const char *path = scratch_path("halves");
+        assert_ok(save_as(path, type, numbers, COUNT));
+        assert_contains(read_file(path, NULL) + 8, type == SAFETENSORS_F16 ? "\"F16\"" : "\"BF16\"");
+        safetensors_reader *reader = safetensors_open(path, &err);
+        assert_ok(reader && safetensors_verify(reader, &err));
+        assert_ok(safetensors_read(reader, safetensors_at(reader, 0), 0, COUNT, back, &err));
+        assert_memory_equal(back, numbers, sizeof numbers);
+        safetensors_close(reader);
+    }
+}
+
+TEST(a_value_too_large_for_its_type_is_refused)
+{
+    const char *path = scratch_path("large");
+    assert_fails(save_as(path, SAFETENSORS_F16, (float[]){1, -65520}, 2), VIT22_ERROR_UNSUPPORTED, "use bf16");
+    assert_fails(save_as(path, SAFETENSORS_BF16, (float[]){FLT_MAX}, 1), VIT22_ERROR_UNSUPPORTED, "use f32");
+    assert_false(path_is_file(path));
+    assert_ok(save_as(path, SAFETENSORS_F16, (float[]){65519}, 1));
+    assert_ok(save_as(path, SAFETENSORS_BF16, (float[]){-65520}, 1));
+}
+
 static void assert_only_file(const char *folder, const char *path, const char *content)
 {
     text_list names = {0};
@@ -130,6 +194,9 @@ int main(void)
         cmocka_unit_test(the_size_of_the_pieces_changes_nothing),
         cmocka_unit_test(the_checksum_catches_a_change_to_any_byte),
         cmocka_unit_test(a_file_that_would_not_open_is_never_saved),
+        cmocka_unit_test(halves_round_to_nearest_and_ties_to_even),
+        cmocka_unit_test(a_file_of_halves_reads_back),
+        cmocka_unit_test(a_value_too_large_for_its_type_is_refused),
         cmocka_unit_test(a_failed_allocation_or_write_keeps_the_old_file),
         cmocka_unit_test(a_failed_allocation_while_reading_is_a_clean_error),
     };
