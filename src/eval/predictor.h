@@ -1,5 +1,5 @@
-/* One thread's handle on a shared model. An image's logits are the same bits at any batch and thread count.
- * probability.h turns them into guesses. */
+/* One thread's handle on a shared model. An image's logits and features are the same bits at any batch and thread
+ * count. probability.h turns logits into guesses. */
 #ifndef VIT22_EVAL_PREDICTOR_H
 #define VIT22_EVAL_PREDICTOR_H
 
@@ -13,6 +13,7 @@ typedef struct {
     int64_t batch;      /* images at a time; by default, a number that suits the model and fits */
     int64_t max_memory; /* for the model and this handle together; by default, the machine's */
     bool monitored;     /* for predictor_monitor */
+    feature_kind features;
 } predictor_options;
 
 typedef struct predictor predictor;
@@ -25,13 +26,32 @@ predictor *predictor_new(const model *m, predictor_options options, vit22_error 
 void predictor_free(predictor *p);
 int64_t predictor_batch(const predictor *p);
 
-/* These two take any count, and fill logits [count, classes], before temperature. */
+/* An encoder is VIT22_ERROR_USAGE, with a message that points to `probe`. */
+bool predictor_check_classifier(const predictor *p, vit22_error *err);
+
+/* ---- Logits [count, classes], before temperature, for any count. The model must have classes. ---- */
 
 /* outcomes[i] has the status VIT22_OK, or says why that file's row is NaN: the file could not be read or decoded, or
  * its logits were not finite. No other row is affected. */
 void predictor_run_files(predictor *p, const char *const *paths, int64_t count, float *logits, vit22_error *outcomes);
 /* Fails at the first image that would have had such an outcome. */
 bool predictor_run_pixels(predictor *p, const pixel_buffer *images, int64_t count, float *logits, vit22_error *err);
+
+/* ---- Features [count, predictor_feature_count], for any count and any model. Failures are as for logits. ---- */
+
+int64_t predictor_feature_count(const predictor *p);
+void predictor_embed_files(predictor *p, const char *const *paths, int64_t count, float *features,
+                           vit22_error *outcomes);
+bool predictor_embed_pixels(predictor *p, const pixel_buffer *images, int64_t count, float *features, vit22_error *err);
+/* The samples are any of the data set's, in any order. Fails with the earliest one's failure. */
+bool predictor_embed_samples(predictor *p, const dataset *data, const data_sample *samples, int64_t count,
+                             float *features, vit22_error *err);
+
+/* What the model saw of an image under a heat map of its attention. `row` is a good image's place in the last batch
+ * that one of the functions above ran. */
+bool predictor_draw_attention(predictor *p, int64_t row, image *drawn, vit22_error *err);
+
+/* ---- Whole splits ---- */
 
 /* As `evaluate`. */
 bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
