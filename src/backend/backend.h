@@ -49,7 +49,9 @@ struct backend {
     void (*zero)(backend *be, tensor t);
     /* out = alpha · a + beta · b, or alpha · a when b is absent. `out` may be a or b. */
     void (*blend)(backend *be, float alpha, tensor a, float beta, tensor b, tensor out);
-    /* out = x, with each of `scale.cols` equal runs of rows multiplied by its scale. */
+    /* out = a · b, element by element. `out` may be a. */
+    void (*multiply)(backend *be, tensor a, tensor b, tensor out);
+    /* out = x, with each of `scale.cols` equal runs of rows multiplied by its scale. `out` may be x. */
     void (*scale_rows)(backend *be, tensor x, tensor scale, tensor out);
     /* Adds `factor` times the sum of x's rows to the vector `total`. */
     void (*sum_rows)(backend *be, tensor x, float factor, tensor total);
@@ -83,6 +85,7 @@ const char *backend_cpu_isa(const char *isa, vit22_error *err);
 #define op_patchify(be, ...) (be)->patchify(be, __VA_ARGS__)
 #define op_zero(be, ...) (be)->zero(be, __VA_ARGS__)
 #define op_blend(be, ...) (be)->blend(be, __VA_ARGS__)
+#define op_multiply(be, ...) (be)->multiply(be, __VA_ARGS__)
 #define op_scale_rows(be, ...) (be)->scale_rows(be, __VA_ARGS__)
 #define op_sum_rows(be, ...) (be)->sum_rows(be, __VA_ARGS__)
 #define op_sum_squares(be, ...) (be)->sum_squares(be, __VA_ARGS__)
@@ -91,6 +94,11 @@ const char *backend_cpu_isa(const char *isa, vit22_error *err);
 static inline void op_scale(backend *be, float factor, tensor x, tensor out)
 {
     op_blend(be, factor, x, 0, (tensor){0}, out);
+}
+
+static inline void op_copy(backend *be, tensor x, tensor out)
+{
+    op_scale(be, 1, x, out);
 }
 
 static inline void op_add(backend *be, tensor a, tensor b, tensor out)

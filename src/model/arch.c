@@ -6,6 +6,7 @@ static const char *const block_names[] = {"parallel", "sequential", NULL};
 static const char *const norm_names[] = {"rms", "layer", NULL};
 static const char *const pool_names[] = {"map", "token", "avg", "both", NULL};
 static const char *const last_norm_names[] = {"auto", "before", "after", "none", NULL};
+static const char *const resampling_names[] = {"antialiased", "plain", NULL};
 static const char *const gelu_names[] = {"tanh", "erf", "sigmoid", NULL};
 
 /* Within these limits no count of parameters comes near 2^63. */
@@ -38,6 +39,7 @@ const field arch_fields[] = {
     {"pool-all-tokens", FIELD_SWITCH, AT(pool_all_tokens), 0, 0, NULL, "Pool the class token and the registers too"},
     {"last-norm", FIELD_CHOICE, AT(last_norm), 0, 0, last_norm_names, "Which side of the pool the last norm is on"},
     {"projection", FIELD_INT, AT(projection), 0, 65536, NULL, "Outputs of a matrix after the pool; 0 is none"},
+    {"resampling", FIELD_CHOICE, AT(resampling), 0, 0, resampling_names, "How positions fit another image size"},
     {NULL},
 };
 

@@ -10,6 +10,7 @@ typedef enum { NORM_RMS, NORM_LAYER } norm_kind;
 typedef enum { POOL_MAP, POOL_TOKEN, POOL_AVG, POOL_BOTH /* [class token, mean] */ } pool_kind;
 /* Relative to the pool. timm calls the one before it `norm`, and the one after it `fc_norm`. */
 typedef enum { LAST_NORM_AUTO, LAST_NORM_BEFORE, LAST_NORM_AFTER, LAST_NORM_NONE } last_norm_place;
+typedef enum { RESAMPLE_ANTIALIASED, RESAMPLE_PLAIN } resample_kind;
 
 typedef struct {
     int64_t width, depth, heads, mlp_width;
@@ -34,6 +35,7 @@ typedef struct {
     bool pool_all_tokens;      /* the mean or the attention pool reads more than the patches */
     last_norm_place last_norm; /* see arch_last_norm */
     int64_t projection;        /* outputs of a matrix with no bias, between the pool and the classifier */
+    resample_kind resampling;  /* the bicubic form that fits the positions to another image size */
 } architecture;
 
 /* Every member above: "width", "mlp-width", "qk-norm", ..., "classes". */

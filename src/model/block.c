@@ -34,7 +34,7 @@ static void parallel_forward(backend *be, const parallel_weights *w, const paral
     op_norm(be, &w->norm, b.x, s->y);
     op_linear(be, &w->in, s->y, s->uqkv, gelu_of_u);
     op_attention(be, &w->attention, s->qkv, s->attended, stats);
-    op_linear(be, &w->out, s->both, b.out, branch_join(b));
+    branch_join(be, &w->out, s->both, b);
 }
 
 static void parallel_backward(backend *be, const parallel_weights *w, const parallel_state *s, branch b, tensor dx)
@@ -56,7 +56,7 @@ static sequential_state sequential_plan(plan *p)
     s.qkv = queries_keys_values(p, s.projected);
     s.attended = plan_padded(p, tokens, d);
     s.middle = plan_padded(p, tokens, d);
-    s.mlp = mlp_plan(p, tokens);
+    s.mlp = mlp_plan(p, tokens, p->arch->swiglu);
     return s;
 }
 
@@ -66,7 +66,7 @@ static void attend_forward(backend *be, const sequential_weights *w, const seque
     op_norm(be, &w->norm, b.x, s->y);
     op_linear(be, &w->qkv, s->y, s->projected, (epilogue){0});
     op_attention(be, &w->attention, s->qkv, s->attended, stats);
-    op_linear(be, &w->proj, s->attended, b.out, branch_join(b));
+    branch_join(be, &w->proj, s->attended, b);
 }
 
 static void attend_backward(backend *be, const sequential_weights *w, const sequential_state *s, branch b, tensor dx)
@@ -79,44 +79,50 @@ static void attend_backward(backend *be, const sequential_weights *w, const sequ
 
 /* ---- Either ---- */
 
-static branch only_branch(const block_state *s)
+static branch only_branch(const block_weights *w, const block_state *s)
 {
-    return (branch){s->x, s->out, s->drop_path};
+    return (branch){s->x, s->out, s->drop_path, w->parallel.scale, s->unscaled[0]};
 }
 
-static branch first_branch(const block_state *s)
+static branch first_branch(const block_weights *w, const block_state *s)
 {
-    return (branch){s->x, s->sequential.middle, tensor_rows(s->drop_path, 0, 1)};
+    return (branch){s->x, s->sequential.middle, tensor_rows(s->drop_path, 0, 1), w->sequential.scale, s->unscaled[0]};
 }
 
-static branch second_branch(const block_state *s)
+static branch second_branch(const block_weights *w, const block_state *s)
 {
-    return (branch){s->sequential.middle, s->out, tensor_rows(s->drop_path, 1, 1)};
+    return (branch){s->sequential.middle, s->out, tensor_rows(s->drop_path, 1, 1), w->sequential.mlp.scale,
+                    s->unscaled[1]};
 }
 
 block_state block_plan(plan *p)
 {
-    if (p->arch->block == BLOCK_PARALLEL)
-        return (block_state){.kind = BLOCK_PARALLEL, .parallel = parallel_plan(p)};
-    return (block_state){.kind = BLOCK_SEQUENTIAL, .sequential = sequential_plan(p)};
+    block_state s = {.kind = p->arch->block};
+    if (s.kind == BLOCK_PARALLEL)
+        s.parallel = parallel_plan(p);
+    else
+        s.sequential = sequential_plan(p);
+    for (int64_t i = 0; i < block_branches(s.kind); i++)
+        s.unscaled[i] = branch_plan(p);
+    return s;
 }
 
 void block_forward(backend *be, const block_weights *w, const block_state *s)
 {
     if (s->kind == BLOCK_PARALLEL) {
-        parallel_forward(be, &w->parallel, &s->parallel, only_branch(s), s->stats);
+        parallel_forward(be, &w->parallel, &s->parallel, only_branch(w, s), s->stats);
     } else {
-        attend_forward(be, &w->sequential, &s->sequential, first_branch(s), s->stats);
-        mlp_forward(be, &w->sequential.mlp, &s->sequential.mlp, second_branch(s));
+        attend_forward(be, &w->sequential, &s->sequential, first_branch(w, s), s->stats);
+        mlp_forward(be, &w->sequential.mlp, &s->sequential.mlp, second_branch(w, s));
     }
 }
 
 void block_backward(backend *be, const block_weights *w, const block_state *s, tensor dx)
 {
     if (s->kind == BLOCK_PARALLEL) {
-        parallel_backward(be, &w->parallel, &s->parallel, only_branch(s), dx);
+        parallel_backward(be, &w->parallel, &s->parallel, only_branch(w, s), dx);
     } else {
-        mlp_backward(be, &w->sequential.mlp, &s->sequential.mlp, second_branch(s), dx);
-        attend_backward(be, &w->sequential, &s->sequential, first_branch(s), dx);
+        mlp_backward(be, &w->sequential.mlp, &s->sequential.mlp, second_branch(w, s), dx);
+        attend_backward(be, &w->sequential, &s->sequential, first_branch(w, s), dx);
     }
 }

@@ -30,6 +30,7 @@ typedef struct {
         parallel_state parallel;
         sequential_state sequential;
     };
+    tensor unscaled[2]; /* for each branch */
     /* The caller sets the rest. */
     tensor x, out;
     tensor drop_path; /* [branches, images], or absent */

@@ -1,28 +1,24 @@
-/* A residual branch: out = x + drop_path · f(x). On the way back, one tensor dx comes in as the gradient of `out` and
- * leaves as that of `x`, and each activation that is no longer needed is overwritten by its own gradient. */
+/* A residual branch: out = x + drop_path · scale · f(x). On the way back, one tensor dx comes in as the gradient of
+ * `out` and leaves as that of `x`, and each activation that is no longer needed is overwritten by its own gradient. */
 #ifndef VIT22_MODEL_BRANCH_H
 #define VIT22_MODEL_BRANCH_H
 
 #include "backend/backend.h"
+#include "model/layers.h"
+#include "model/plan.h"
 
 typedef struct {
     tensor x, out;    /* [images · tokens, width] */
     tensor drop_path; /* [1, images], or absent */
+    embedding scale;  /* LayerScale, or absent */
+    tensor unscaled;  /* f(x), where it is kept for the scale's gradient */
 } branch;
 
-/* Ends f's last linear operation. */
-static inline epilogue branch_join(branch b)
-{
-    return (epilogue){.row_scale = b.drop_path, .residual = b.x};
-}
-
+/* Room for `unscaled`, if a block's branch needs it. */
+tensor branch_plan(plan *p);
+/* Ends the branch, where f(x) is the layer `last` applied to `hidden`. */
+void branch_join(backend *be, const linear_layer *last, tensor hidden, branch b);
 /* The gradient of f(x). It may be kept in `out`, which nothing reads again. */
-static inline tensor branch_gradient(backend *be, branch b, tensor dx)
-{
-    if (!tensor_present(b.drop_path))
-        return dx;
-    op_scale_rows(be, dx, b.drop_path, b.out);
-    return b.out;
-}
+tensor branch_gradient(backend *be, branch b, tensor dx);
 
 #endif

@@ -56,20 +56,38 @@ static void draw_task(void *context, int64_t index, int thread)
         d->values[i] = (float)initial_value(d, d->first + i);
 }
 
-bool network_initialise(network *net, uint64_t seed, float head_bias, vit22_error *err)
+void param_draw(const param *p, uint64_t seed, float head_bias, int64_t first, int64_t count, int threads,
+                float *values)
 {
-    draw d = {.seed = seed, .head_bias = head_bias, .values = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err)};
-    if (!d.values)
+    draw d = {seed, head_bias, p, hash_bytes(0, p->name, strlen(p->name)), first, count, NULL};
+    d.values = values;
+    parallel_for(threads, ceil_div(count, TASK_FLOATS), draw_task, &d);
+}
+
+static bool initialise(network *net, uint64_t seed, float head_bias, bool classifier_only, vit22_error *err)
+{
+    float *values = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
+    if (!values)
         return false;
-    for (int64_t i = 0; i < net->params.count; i++) {
-        d.p = &net->params.items[i];
-        d.name_hash = hash_bytes(0, d.p->name, strlen(d.p->name));
-        for (d.first = 0; d.first < param_elements(d.p); d.first += d.count) {
-            d.count = size_min(PARAM_PIECE_FLOATS, param_elements(d.p) - d.first);
-            parallel_for(net->be->threads, ceil_div(d.count, TASK_FLOATS), draw_task, &d);
-            op_upload(net->be, d.values, param_piece(d.p, net->weights, d.first, d.count));
+    for (const param *p = net->params.items; p < net->params.items + net->params.count; p++) {
+        if (classifier_only && !param_in_classifier(p))
+            continue;
+        for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
+            int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
+            param_draw(p, seed, head_bias, first, count, net->be->threads, values);
+            op_upload(net->be, values, param_piece(p, net->weights, first, count));
         }
     }
-    mem_free(d.values);
+    mem_free(values);
     return true;
+}
+
+bool network_initialise(network *net, uint64_t seed, float head_bias, vit22_error *err)
+{
+    return initialise(net, seed, head_bias, false, err);
+}
+
+bool network_initialise_classifier(network *net, float head_bias, vit22_error *err)
+{
+    return initialise(net, 0, head_bias, true, err);
 }

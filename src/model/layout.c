@@ -58,15 +58,18 @@ static param bias_for(const param *weight)
 typedef struct {
     const architecture *arch;
     layout_size size;
-    int64_t layer;
-    char scope[24]; /* starts each name */
+    int64_t layer, first_layer; /* earlier layers are passed over */
+    char scope[24];             /* starts each name */
     param *items;
     backend *be;
     float *weights, *grads, *prepared;
+    int64_t frozen_floats; /* the first so many weights have no gradients */
 } walk;
 
 static embedding place(walk *w, const char *name, const char *ending, param p)
 {
+    if (w->layer < w->first_layer)
+        return (embedding){0};
     p.offset = w->size.floats;
     p.layer = w->layer;
     if (w->items) {
@@ -76,7 +79,9 @@ static embedding place(walk *w, const char *name, const char *ending, param p)
     w->size.tensors++;
     w->size.elements += param_elements(&p);
     w->size.floats += round_up(param_elements(&p), ALIGNMENT);
-    return (embedding){param_view(&p, w->weights), param_view(&p, w->grads)};
+    tensor value = param_view(&p, w->weights);
+    p.offset -= w->frozen_floats;
+    return (embedding){value, p.offset >= 0 ? param_view(&p, w->grads) : (tensor){0}};
 }
 
 static embedding learned_tokens(walk *w, const char *name, int64_t count)
@@ -275,9 +280,9 @@ static void walk_network(walk *w, network *net)
         net->classifier = classifier(w);
 }
 
-layout_size layout_list(const architecture *arch, param *items)
+layout_size layout_list(const architecture *arch, int64_t first_layer, param *items)
 {
-    walk w = {.arch = arch, .items = items};
+    walk w = {.arch = arch, .first_layer = first_layer, .items = items};
     walk_network(&w, &(network){0});
     return w.size;
 }
@@ -286,6 +291,7 @@ void layout_bind(network *net)
 {
     walk w = {.arch = &net->arch, .be = net->be, .weights = net->weights, .grads = net->grads};
     w.prepared = net->prepared;
+    w.frozen_floats = net->params.floats - net->trained.floats;
     walk_network(&w, net);
 }
 

@@ -9,8 +9,8 @@ typedef struct {
     int64_t floats; /* the elements and the gaps that align them */
 } layout_size;
 
-/* `items` is NULL, or has room for all of the tensors. */
-layout_size layout_list(const architecture *arch, param *items);
+/* Of the layers from `first_layer` on. `items` is NULL, or has room for all of the tensors. */
+layout_size layout_list(const architecture *arch, int64_t first_layer, param *items);
 /* Points the network's layers at its buffers, and fills `net->prepared` if there is one. */
 void layout_bind(network *net);
 /* The room that this parameter takes in `net->prepared`. */

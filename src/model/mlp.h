@@ -3,17 +3,18 @@
 #define VIT22_MODEL_MLP_H
 
 #include "model/branch.h"
-#include "model/layers.h"
-#include "model/plan.h"
 
 typedef struct {
     bool training;
-    tensor y;      /* [rows, width] */
-    tensor u;      /* [rows, MLP width]; after a forward pass for training, GELU's slope there */
-    tensor hidden; /* gelu(u) */
+    tensor y;         /* [rows, width] */
+    tensor uv;        /* [u, v] */
+    tensor u;         /* [rows, MLP width]; after a forward pass for training, the activation's slope there */
+    tensor v;         /* the same size under SwiGLU, and otherwise absent */
+    tensor activated; /* gelu(u) or silu(u) */
+    tensor hidden;    /* that, times any v */
 } mlp_state;
 
-mlp_state mlp_plan(plan *p, int64_t rows);
+mlp_state mlp_plan(plan *p, int64_t rows, bool gated);
 void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b);
 void mlp_backward(backend *be, const mlp_weights *w, const mlp_state *s, branch b, tensor dx);
 

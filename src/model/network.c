@@ -14,23 +14,37 @@ static bool allocate(network *net, purpose use, vit22_error *err)
     net->weights = be->allocate(be, net->params.floats, err);
     if (!net->weights || use != FOR_TRAINING)
         return net->weights != NULL;
-    net->grads = be->allocate(be, net->params.floats, err);
+    if (!params_build_from(&net->arch, net->frozen, &net->trained, err))
+        return false;
+    net->trained_weights = net->weights + (net->params.floats - net->trained.floats);
+    net->grads = be->allocate(be, net->trained.floats, err);
     return net->grads != NULL;
 }
 
-network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err)
+static network *make(backend *be, const architecture *arch, purpose use, int64_t frozen, vit22_error *err)
 {
     network *net = mem_alloc(1, sizeof *net, err);
     if (!net)
         return NULL;
     net->arch = *arch;
     net->be = be;
+    net->frozen = frozen;
     if (!allocate(net, use, err)) {
         network_free(net);
         return NULL;
     }
     layout_bind(net);
     return net;
+}
+
+network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err)
+{
+    return make(be, arch, use, 0, err);
+}
+
+network *network_new_frozen(backend *be, const architecture *arch, int64_t frozen, vit22_error *err)
+{
+    return make(be, arch, FOR_TRAINING, frozen, err);
 }
 
 void network_free(network *net)
@@ -41,6 +55,7 @@ void network_free(network *net)
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         if (buffers[i])
             net->be->release(net->be, buffers[i]);
+    params_free(&net->trained);
     params_free(&net->params);
     mem_free(net->blocks);
     mem_free(net);

@@ -14,8 +14,14 @@ typedef struct {
     param_table params;
     backend *be;     /* borrowed; it owns the three buffers */
     float *weights;  /* a flat buffer */
-    float *grads;    /* another, or NULL for inference. The caller zeroes it between steps */
     float *prepared; /* NULL until network_prepare */
+
+    /* For training. Frozen layers come first and have no gradients, so the rest have a table of their own. */
+    int64_t frozen;         /* the stem, and then blocks */
+    param_table trained;    /* with places in the next two, and in an optimiser's buffers */
+    float *trained_weights; /* the tail of `weights` */
+    float *grads;           /* the caller zeroes it between steps */
+
     stem_weights stem;
     block_weights *blocks;
     pool_weights pool;
@@ -24,10 +30,17 @@ typedef struct {
 
 /* The weights start at zero. `be` must outlive the network. */
 network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err);
+/* One for training, but for its first `frozen` layers. */
+network *network_new_frozen(backend *be, const architecture *arch, int64_t frozen, vit22_error *err);
 void network_free(network *net);
 
 /* Each value depends on the seed, its tensor's name and its index alone. `head_bias` is from loss_initial_bias. */
 bool network_initialise(network *net, uint64_t seed, float head_bias, vit22_error *err);
+/* The same for the classifier alone. */
+bool network_initialise_classifier(network *net, float head_bias, vit22_error *err);
+/* Elements [first, first + count) of what network_initialise gives a tensor, on the host. */
+void param_draw(const param *p, uint64_t seed, float head_bias, int64_t first, int64_t count, int threads,
+                float *values);
 
 /* Lays the matrices out once for faster passes, in about as much memory again. The weights must not change afterwards,
  * and passes must run on back ends of the same name. */

@@ -7,21 +7,36 @@
 
 int64_t params_total(const architecture *arch)
 {
-    return layout_list(arch, NULL).elements;
+    return params_total_from(arch, 0);
 }
 
 int64_t params_bytes(const architecture *arch)
 {
-    return layout_list(arch, NULL).floats * (int64_t)sizeof(float);
+    return params_bytes_from(arch, 0);
 }
 
 bool params_build(const architecture *arch, param_table *table, vit22_error *err)
 {
-    layout_size size = layout_list(arch, NULL);
+    return params_build_from(arch, 0, table, err);
+}
+
+int64_t params_total_from(const architecture *arch, int64_t layer)
+{
+    return layout_list(arch, layer, NULL).elements;
+}
+
+int64_t params_bytes_from(const architecture *arch, int64_t layer)
+{
+    return layout_list(arch, layer, NULL).floats * (int64_t)sizeof(float);
+}
+
+bool params_build_from(const architecture *arch, int64_t layer, param_table *table, vit22_error *err)
+{
+    layout_size size = layout_list(arch, layer, NULL);
     param *items = mem_alloc((size_t)size.tensors, sizeof *items, err);
     if (!items)
         return false;
-    layout_list(arch, items);
+    layout_list(arch, layer, items);
     *table = (param_table){.items = items, .count = size.tensors, .floats = size.floats};
     return true;
 }

@@ -65,6 +65,10 @@ int64_t params_total(const architecture *arch); /* the number of parameters */
 int64_t params_bytes(const architecture *arch); /* of one flat buffer */
 
 bool params_build(const architecture *arch, param_table *table, vit22_error *err);
+/* The same three for the layers from one on, as if there were no others. */
+int64_t params_total_from(const architecture *arch, int64_t layer);
+int64_t params_bytes_from(const architecture *arch, int64_t layer);
+bool params_build_from(const architecture *arch, int64_t layer, param_table *table, vit22_error *err);
 void params_free(param_table *table);
 /* NULL if there is none. */
 const param *params_find(const param_table *table, const char *name);

@@ -1,8 +1,7 @@
 #include "model/pass.h"
 
-#include "model/block.h"
 #include "model/drop_path.h"
-#include "model/pool.h"
+#include "model/readout.h"
 #include "model/stem.h"
 
 /* Laid out afresh for each batch, so that every tensor has exactly its rows, and a small batch stays compact. */
@@ -11,6 +10,7 @@ typedef struct {
     stem_state stem;
     block_state *blocks; /* NULL when only measuring */
     pool_state pool;
+    readout_state readout;
     tensor logits;
     tensor stats; /* [layers · images, heads · HEAD_STAT_COUNT], or absent */
     /* Training only. */
@@ -23,18 +23,20 @@ struct pass {
     const network *net;
     purpose use;
     float *memory;
-    float *host_stats;
+    float *host; /* room for the statistics, or for a token */
     activations now;
 };
 
-/* Training keeps every block's state and input. Inference reuses one state, and two streams in turn. Returns the last
- * block's output. */
+/* A block that is trained keeps its state and its input. The others reuse one state, and two streams in turn. Returns
+ * the last block's output. */
 static tensor lay_out_blocks(plan *p, activations *a)
 {
     int64_t tokens = plan_tokens(p), width = p->arch->width, branches = block_branches(p->arch->block);
-    block_state s = {.out = plan_dense(p, tokens, width)};
+    bool training = p->training;
+    block_state s = {.out = a->stem.x};
     for (int64_t i = 0; i < p->arch->depth; i++) {
         tensor x = s.out, out = s.x;
+        p->training = training && i + 1 >= p->frozen;
         if (p->training || i == 0) {
             s = block_plan(p);
             out = plan_dense(p, tokens, width);
@@ -47,6 +49,7 @@ static tensor lay_out_blocks(plan *p, activations *a)
             a->blocks[i] = s;
         }
     }
+    p->training = training;
     return s.out;
 }
 
@@ -61,21 +64,21 @@ static activations lay_out(plan *p, block_state *blocks, bool dropping)
     if (p->training && dropping)
         a.drop_path = plan_dense(p, drop_path_branches(arch), p->images);
     a.stem = stem_plan(p);
-    tensor last = lay_out_blocks(p, &a);
-    a.pool = pool_plan(p);
-    a.pool.x = last;
+    a.pool = pool_plan(p, lay_out_blocks(p, &a));
+    a.readout = readout_plan(p);
     if (blocks && arch->pool == POOL_MAP)
         a.pool.stats = tensor_rows(a.stats, arch->depth * p->images, p->images);
     a.logits = plan_dense(p, p->images, arch->classes);
     return a;
 }
 
-static plan plan_for(const architecture *arch, purpose use, int64_t images, float *memory)
+static plan plan_for(const architecture *arch, purpose use, int64_t frozen, int64_t images, float *memory)
 {
     return (plan){.arch = arch,
                   .images = images,
                   .training = use == FOR_TRAINING,
                   .monitored = use != FOR_INFERENCE,
+                  .frozen = frozen,
                   .memory = memory};
 }
 
@@ -83,30 +86,39 @@ typedef struct {
     int64_t floats, host_floats;
 } pass_size;
 
-static pass_size measure(const architecture *arch, purpose use, int64_t capacity)
+static pass_size measure(const architecture *arch, purpose use, int64_t frozen, int64_t capacity)
 {
-    plan p = plan_for(arch, use, capacity, NULL);
+    plan p = plan_for(arch, use, frozen, capacity, NULL);
     tensor stats = lay_out(&p, NULL, true).stats;
-    return (pass_size){p.floats, size_mul(stats.rows, stats.cols)};
+    return (pass_size){p.floats, size_max(size_mul(stats.rows, stats.cols), arch->width)};
+}
+
+static int64_t bytes_of(pass_size size)
+{
+    return size_mul(size_add(size.floats, size.host_floats), sizeof(float));
 }
 
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity)
 {
-    pass_size size = measure(arch, use, capacity);
-    return size_mul(size_add(size.floats, size.host_floats), sizeof(float));
+    return bytes_of(measure(arch, use, 0, capacity));
+}
+
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, int64_t capacity)
+{
+    return bytes_of(measure(arch, FOR_TRAINING, frozen, capacity));
 }
 
 pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err)
 {
-    pass_size size = measure(&net->arch, use, capacity);
+    pass_size size = measure(&net->arch, use, net->frozen, capacity);
     pass *p = mem_alloc(1, sizeof *p, err);
     if (!p)
         return NULL;
     *p = (pass){.be = be, .net = net, .use = use};
     p->now.blocks = mem_alloc((size_t)net->arch.depth, sizeof *p->now.blocks, err);
     if (p->now.blocks)
-        p->host_stats = mem_alloc((size_t)size.host_floats, sizeof(float), err);
-    if (p->host_stats)
+        p->host = mem_alloc((size_t)size.host_floats, sizeof(float), err);
+    if (p->host)
         p->memory = be->allocate(be, size.floats, err);
     if (p->memory)
         return p;
@@ -120,7 +132,7 @@ void pass_free(pass *p)
         return;
     if (p->memory)
         p->be->release(p->be, p->memory);
-    mem_free(p->host_stats);
+    mem_free(p->host);
     mem_free(p->now.blocks);
     mem_free(p);
 }
@@ -130,16 +142,20 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
     backend *be = p->be;
     const network *net = p->net;
     const activations *a = &p->now;
-    plan room = plan_for(&net->arch, p->use, images, p->memory);
+    plan room = plan_for(&net->arch, p->use, net->frozen, images, p->memory);
     p->now = lay_out(&room, a->blocks, drop_path != NULL);
+    p->now.readout.last_block = &a->blocks[net->arch.depth - 1];
+    p->now.readout.pool = &a->pool;
     if (tensor_present(a->drop_path))
         op_upload(be, drop_path, a->drop_path);
 
     op_upload(be, pixels, a->stem.pixels);
-    stem_forward(be, &net->stem, &a->stem, a->blocks[0].x);
+    stem_forward(be, &net->stem, &a->stem);
     for (int64_t i = 0; i < net->arch.depth; i++)
         block_forward(be, &net->blocks[i], &a->blocks[i]);
     pool_forward(be, &net->pool, &a->pool);
+    if (!logits)
+        return;
     op_linear(be, &net->classifier, a->pool.features, a->logits, (epilogue){0});
     op_download(be, a->logits, logits);
 }
@@ -153,13 +169,34 @@ void pass_backward(pass *p, const float *d_logits)
     op_upload(be, d_logits, a->logits);
     op_linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
     pool_backward(be, &net->pool, &a->pool, a->dx);
-    for (int64_t i = net->arch.depth - 1; i >= 0; i--)
+    for (int64_t i = net->arch.depth - 1; i >= 0 && i + 1 >= net->frozen; i--)
         block_backward(be, &net->blocks[i], &a->blocks[i], a->dx);
-    stem_backward(be, &net->stem, &a->stem, a->dx);
+    if (net->frozen == 0)
+        stem_backward(be, &net->stem, &a->stem, a->dx);
 }
 
 void pass_monitor(pass *p, attention_monitor *monitor)
 {
-    op_download(p->be, p->now.stats, p->host_stats);
-    monitor_add(monitor, p->host_stats, p->now.images);
+    op_download(p->be, p->now.stats, p->host);
+    monitor_add(monitor, p->host, p->now.images);
+}
+
+int64_t pass_feature_floats(const architecture *arch, feature_kind kind)
+{
+    if (kind == FEATURES_POOLED)
+        return arch_features(arch);
+    return kind == FEATURES_AVG ? arch->width : arch_patches(arch) * arch->width;
+}
+
+void pass_features(pass *p, feature_kind kind, float *features)
+{
+    readout_features(p->be, p->net, &p->now.readout, kind, features);
+}
+
+void pass_attention(pass *p, float *shares)
+{
+    for (int64_t i = 0; i < p->net->arch.width; i++)
+        p->host[i] = 1;
+    op_upload(p->be, p->host, p->now.readout.ones);
+    readout_attention(p->be, p->net, &p->now.readout, shares);
 }

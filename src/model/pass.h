@@ -9,6 +9,8 @@ typedef struct pass pass;
 
 /* What pass_new would allocate. It sticks at INT64_MAX. */
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity);
+/* The same for training a network that has frozen layers. */
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, int64_t capacity);
 /* Room for up to `capacity` images at a time. A pass for training needs a network with gradients; one for inference
  * takes any. `be` may be the network's back end or another of its kind, and both must outlive the pass. */
 pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err);

@@ -9,6 +9,7 @@ typedef struct {
     const architecture *arch;
     int64_t images;
     bool training, monitored;
+    int64_t frozen; /* in training, the layers that have no way back: the stem, and then blocks */
     float *memory;
     int64_t floats; /* taken so far; sticks at INT64_MAX */
 } plan;

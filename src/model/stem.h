@@ -10,11 +10,13 @@ typedef struct {
     tensor pixels;   /* [images, size · size · channels], filled by the caller */
     tensor patches;  /* [images · patches, channels · patch · patch] */
     tensor embedded; /* [images · patches, width] */
+    tensor summed;   /* the input of a norm before the blocks; without one, it is x */
+    tensor x;        /* the result: [images · tokens, width], with no gaps */
 } stem_state;
 
 stem_state stem_plan(plan *p);
-/* x and dx are [images · tokens, width], with no gaps. */
-void stem_forward(backend *be, const stem_weights *w, const stem_state *s, tensor x);
+void stem_forward(backend *be, const stem_weights *w, const stem_state *s);
+/* dx is shaped as x. */
 void stem_backward(backend *be, const stem_weights *w, const stem_state *s, tensor dx);
 
 #endif

@@ -21,6 +21,9 @@ static void run_blends(trial *t, const void *config)
     op_blend(t->be, 0.9F, over_a, 0.1F, b, over_a);
     tensor over_b = trial_variable(t, "blend over b", s->rows, s->cols, AROUND_ZERO);
     op_blend(t->be, 2, a, 3, over_b, over_b);
+    op_multiply(t->be, a, one_row, trial_output(t, "product with a repeated row", s->rows, s->cols));
+    tensor product_over_a = trial_variable(t, "product over a", s->rows, s->cols, AROUND_ZERO);
+    op_multiply(t->be, product_over_a, b, product_over_a);
     op_zero(t->be, trial_output(t, "zeroed", s->rows, s->cols));
 }
 
@@ -30,6 +33,8 @@ static void run_row_operations(trial *t, const void *config)
     tensor x = trial_input(t, "x", s->rows, s->cols, AROUND_ZERO);
     tensor scale = trial_input(t, "scale", 1, s->groups, AROUND_ONE);
     op_scale_rows(t->be, x, scale, trial_output(t, "scaled rows", s->rows, s->cols));
+    tensor over_x = trial_variable(t, "rows scaled over x", s->rows, s->cols, AROUND_ZERO);
+    op_scale_rows(t->be, over_x, scale, over_x);
     op_sum_rows(t->be, x, 0.3F, trial_variable(t, "sum of rows", 1, s->cols, AROUND_ZERO));
     double squares = op_sum_squares(t->be, x);
     /* Both halves of the double are kept, for the comparison between thread counts. */

@@ -104,12 +104,34 @@ TEST(dropped_and_scaled_branches_have_the_gradients_of_their_loss)
     check_network("block=sequential pool=token", LOSS_SOFTMAX, scales);
 }
 
+/* Between them, these have each part that other projects' checkpoints add, with each pool and place of the last norm.
+ */
+TEST(the_parts_of_public_checkpoints_have_the_gradients_of_their_loss)
+{
+    static const float scales[4 * RIG_IMAGES] = {0, 2, 1, 0, 1.5F, 2, 0, 0.5F, 0, 1, 1, 1, 0, 2, 0, 0, 1.25F, 2, 1, 0};
+    static const char *const pools[] = {"map", "token", "avg", "both"}, *const places[] = {"before", "none", "after"};
+    static const char *const extras[] = {
+        "registers=2 layer-scale=on",
+        "block=sequential swiglu=on layer-scale=on spare-class-token=on patch-positions-only=on",
+        "pre-norm=on projection=5 norm-bias=on",
+        "registers=1 spare-class-token=on pool-all-tokens=on block=sequential swiglu=on mlp-bias=off",
+    };
+    for (int i = 0; i < 11; i++) /* both pools at once have no norm after them */
+        for (size_t extra = 0; extra < COUNT_OF(extras); extra++) {
+            char settings[200];
+            snprintf(settings, sizeof settings, "depth=1 pool=%s last-norm=%s %s", pools[i % 4], places[i / 4],
+                     extras[extra]);
+            check_network(settings, LOSS_SOFTMAX, i % 2 ? scales : NULL);
+        }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_mix_of_block_and_switches_has_the_gradients_of_its_loss),
         cmocka_unit_test(layer_norm_and_each_gelu_have_the_gradients_of_their_loss),
         cmocka_unit_test(a_soft_cap_has_the_gradients_of_its_loss),
+        cmocka_unit_test(the_parts_of_public_checkpoints_have_the_gradients_of_their_loss),
         cmocka_unit_test(the_sigmoid_loss_has_its_own_gradients),
         cmocka_unit_test(dropped_and_scaled_branches_have_the_gradients_of_their_loss),
     };

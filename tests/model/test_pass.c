@@ -11,6 +11,8 @@ static const char *const variants[] = {
     "width=256 heads=4 mlp-width=256 depth=1 norm-bias=on",
     "width=24 depth=3 image-size=9 block=sequential pool=token norm=layer norm-bias=on qkv-bias=on gelu=erf",
     "width=1 heads=1 mlp-width=1 patch=1 image-size=1 channels=1 classes=2 qk-norm=off",
+    "width=40 image-size=9 block=sequential pool=both swiglu=on layer-scale=on registers=3 patch-positions-only=on",
+    "width=256 heads=4 depth=1 registers=1 pre-norm=on layer-scale=on projection=19 last-norm=after",
 };
 
 static void assert_close(const float *got, const float *want, int64_t count)

@@ -109,6 +109,7 @@ static const backend operations = {
     .patchify = cpu_patchify,
     .zero = cpu_zero,
     .blend = cpu_blend,
+    .multiply = cpu_multiply,
     .scale_rows = cpu_scale_rows,
     .sum_rows = cpu_sum_rows,
     .sum_squares = cpu_sum_squares,

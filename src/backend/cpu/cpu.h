@@ -92,6 +92,7 @@ int64_t piece_count(tensor t);
 void cpu_patchify(backend *be, patch_grid grid, tensor images, tensor patches);
 void cpu_zero(backend *be, tensor t);
 void cpu_blend(backend *be, float alpha, tensor a, float beta, tensor b, tensor out);
+void cpu_multiply(backend *be, tensor a, tensor b, tensor out);
 void cpu_scale_rows(backend *be, tensor x, tensor scale, tensor out);
 void cpu_sum_rows(backend *be, tensor x, float factor, tensor total);
 double cpu_sum_squares(backend *be, tensor t);

@@ -70,6 +70,19 @@ void cpu_blend(backend *be, float alpha, tensor a, float beta, tensor b, tensor 
     run_piecewise(be, (piecewise){blend_piece, {out, a, b}, .alpha = alpha, .beta = beta});
 }
 
+static void multiply_piece(const piecewise *job, int64_t piece, const tensor *parts)
+{
+    (void)piece;
+    if (parts[0].data != parts[1].data)
+        job->kernels->blend(1, parts[1], 0, (tensor){0}, parts[0]);
+    job->kernels->multiply_into(parts[2], parts[0]);
+}
+
+void cpu_multiply(backend *be, tensor a, tensor b, tensor out)
+{
+    run_piecewise(be, (piecewise){multiply_piece, {out, a, b}});
+}
+
 static void sum_rows_piece(const piecewise *job, int64_t piece, const tensor *parts)
 {
     (void)piece;

@@ -42,6 +42,14 @@ void ref_blend(backend *be, float alpha, tensor a, float beta, tensor b, tensor 
         }
 }
 
+void ref_multiply(backend *be, tensor a, tensor b, tensor out)
+{
+    (void)be;
+    for (int64_t row = 0; row < out.rows; row++)
+        for (int64_t col = 0; col < out.cols; col++)
+            *element(out, row, col) = *element(a, row, col) * *element(b, row, col);
+}
+
 void ref_scale_rows(backend *be, tensor x, tensor scale, tensor out)
 {
     (void)be;

@@ -88,6 +88,7 @@ static const backend operations = {
     .patchify = ref_patchify,
     .zero = ref_zero,
     .blend = ref_blend,
+    .multiply = ref_multiply,
     .scale_rows = ref_scale_rows,
     .sum_rows = ref_sum_rows,
     .sum_squares = ref_sum_squares,

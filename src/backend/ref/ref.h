@@ -69,6 +69,7 @@ void ref_attention_backward(backend *be, const attention_layer *layer, attention
 void ref_patchify(backend *be, patch_grid grid, tensor images, tensor patches);
 void ref_zero(backend *be, tensor t);
 void ref_blend(backend *be, float alpha, tensor a, float beta, tensor b, tensor out);
+void ref_multiply(backend *be, tensor a, tensor b, tensor out);
 void ref_scale_rows(backend *be, tensor x, tensor scale, tensor out);
 void ref_sum_rows(backend *be, tensor x, float factor, tensor total);
 double ref_sum_squares(backend *be, tensor t);
