@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(vit22 VERSION 0.1.0 LANGUAGES C)
 
 option(VIT22_TESTS "Build the tests, which need cmocka" OFF)
+option(VIT22_DOWNLOADS "Download hf: models, if libcurl and Nettle are there" ON)
 option(VIT22_WERROR "Treat warnings as errors" OFF)
 option(VIT22_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VIT22_SIMDE "Emulate AVX-512 with SIMDe, to test those kernels on any x86 CPU" OFF)

@@ -19,6 +19,7 @@ build   libjansson-dev          jansson      library:jansson
 build   libjpeg-dev             jpeg-turbo   library:libjpeg
 build   libpng-dev              libpng       library:libpng
 build   libutf8proc-dev         utf8proc     library:libutf8proc
+build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
 demo    dataset-fashion-mnist   -            folder:$data

@@ -1,0 +1,22 @@
+# Downloading models. Only libcurl's header is used here: the library is loaded on first use. Nettle checks the hashes.
+if(VIT22_DOWNLOADS)
+  pkg_check_modules(curl libcurl>=7.66)
+  pkg_check_modules(nettle IMPORTED_TARGET nettle)
+  if(curl_FOUND AND nettle_FOUND)
+    set(can_download ON)
+  else()
+    message(WARNING "Without libcurl and Nettle, hf: models work only from the cache. Install libcurl4-openssl-dev and "
+                    "nettle-dev (Debian), or curl and nettle (Homebrew).")
+  endif()
+endif()
+
+if(can_download)
+  find_package(Threads REQUIRED)
+  set(download_libraries PkgConfig::nettle Threads::Threads ${CMAKE_DL_LIBS})
+  include_directories(SYSTEM ${curl_INCLUDE_DIRS})
+  set(left_out hub_fetch_absent.c)
+else()
+  set(left_out hub_curl.c hub_download.c hub_fetch.c hub_hash.c hub_http.c hub_remote.c hub_reply.c)
+endif()
+list(TRANSFORM left_out PREPEND src/import/)
+set_source_files_properties(${left_out} PROPERTIES HEADER_FILE_ONLY ON)
