@@ -59,9 +59,31 @@ static void append_figure(char text[static TEXT_SIZE], const char *format, int d
         snprintf(text + used, TEXT_SIZE - used, format, decimals, value);
 }
 
+static bool counts_bytes(const vit22_progress *progress)
+{
+    return strcmp(progress->stage, "downloading") == 0 || strcmp(progress->stage, "verifying") == 0;
+}
+
+/* "12.3/88.2 MB  41.0 MB/s" */
+static void describe_bytes(char text[static TEXT_SIZE], const vit22_progress *progress, long long now)
+{
+    bool giga = progress->total >= 10000000000;
+    double unit = giga ? 1e9 : 1e6;
+    snprintf(text, TEXT_SIZE, "%.1f/%.1f %s", (double)progress->done / unit, (double)progress->total / unit,
+             giga ? "GB" : "MB");
+    if (now > stage.started_at)
+        append_figure(text, "  %.*f MB/s", 1,
+                      (double)(progress->done - stage.first_done) / 1000 / (double)(now - stage.started_at));
+}
+
 static void describe(char text[static TEXT_SIZE], const vit22_progress *progress, long long now)
 {
-    snprintf(text, TEXT_SIZE, "%" PRId64 "/%" PRId64, progress->done, progress->total);
+    if (counts_bytes(progress))
+        describe_bytes(text, progress, now);
+    else if (strcmp(progress->stage, "saving") == 0) /* parameters, of which only the share tells anything */
+        snprintf(text, TEXT_SIZE, "%.0f%%", floor(100 * (double)progress->done / (double)progress->total));
+    else
+        snprintf(text, TEXT_SIZE, "%" PRId64 "/%" PRId64, progress->done, progress->total);
     append_figure(text, "  loss %.*f", 4, progress->loss);
     append_figure(text, "  %.*f images/s", progress->images_per_s < 100 ? 1 : 0, progress->images_per_s);
     if (progress->done > stage.first_done && progress->done <= progress->total)

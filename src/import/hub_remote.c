@@ -111,6 +111,8 @@ static bool describe(const hub_remote *remote, const hub_reply *reply, hub_file 
     if (!has_commit || !hub_is_plain_name(reply->etag) || text_ends_with(reply->etag, ".incomplete"))
         return REFUSED(err, "%s gave no valid %s, so it is not a model hub; check HF_ENDPOINT and any proxy",
                        hub_http_origin(remote->http), has_commit ? "ETag" : "X-Repo-Commit");
+    if (repo->commit[0] && reply->commit[0] && strcmp(reply->commit, repo->commit) != 0)
+        return REFUSED(err, "%s answered for another commit than %s", hub_http_origin(remote->http), repo->commit);
     if (!repo->commit[0])
         memcpy(repo->commit, reply->commit, sizeof repo->commit);
     memcpy(file->etag, reply->etag, sizeof file->etag);
