@@ -1,27 +1,53 @@
 /* Files are decoded in parallel, a round at a time, and judged in order, so that threads change nothing. */
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/parallel.h"
+#include "base/random.h"
 #include "data/dataset.h"
 #include "media/decode.h"
 
 enum { FILES_PER_THREAD = 16 };
 
 typedef struct {
-    const data_sample *samples;
+    data_sample *samples;
     vit22_error *outcomes;
 } check_round;
+
+bool sample_content(const data_sample *sample, uint64_t *hash, vit22_error *err)
+{
+    *hash = sample->idx ? sample->identity : sample->content;
+    if (sample->idx || sample->content)
+        return true;
+    file_content file;
+    if (!file_read(sample->path, IMAGE_MAX_FILE_BYTES, &file, err))
+        return false;
+    *hash = hash_bytes(0, file.bytes, file.size);
+    mem_free(file.bytes);
+    return true;
+}
+
+static bool decode_and_hash(data_sample *sample, vit22_error *err)
+{
+    file_content file;
+    if (!file_read(sample->path, IMAGE_MAX_FILE_BYTES, &file, err))
+        return false;
+    sample->content = hash_bytes(0, file.bytes, file.size);
+    image img = {0};
+    bool ok = decode_bytes(file.bytes, file.size, &img, err);
+    image_free(&img);
+    mem_free(file.bytes);
+    return ok || FAIL_WITHIN(err, "%s", sample->path);
+}
 
 static void try_file(void *context, int64_t index, int thread)
 {
     (void)thread;
     const check_round *round = context;
-    image img = {0};
-    if (decode_file(round->samples[index].path, &img, &round->outcomes[index]))
+    if (decode_and_hash(&round->samples[index], &round->outcomes[index]))
         round->outcomes[index].status = VIT22_OK;
-    image_free(&img);
 }
 
 static bool judge(const vit22_error *outcome, check_options options, bool *damaged, vit22_error *err)

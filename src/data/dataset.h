@@ -18,6 +18,7 @@ typedef struct {
     int64_t item;               /* its place in `idx` */
     int64_t label;              /* an index into the data set's classes */
     uint64_t identity;          /* a hash of its name and size or, for IDX, of its pixels */
+    uint64_t content;           /* see sample_content; 0 until a file has been through dataset_check */
 } data_sample;
 
 typedef struct {
@@ -59,6 +60,9 @@ bool dataset_match_classes(const dataset *data, const text_list *names, int64_t 
 
 /* Reads or decodes a sample, from any number of threads at once. */
 bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err);
+
+/* A hash of the file's bytes or, for IDX, of the pixels. It reads a file whose hash is not yet known. */
+bool sample_content(const data_sample *sample, uint64_t *hash, vit22_error *err);
 
 /* What identifies a split wherever its folder is moved. */
 typedef struct {

@@ -7,6 +7,7 @@
 
 /* The list of names gives the number of classes, so the stored architecture leaves it out. */
 static const char classes_key[] = "classes";
+static const char fitted_key[] = "fitted";
 
 /* ---- Writing. Each part is put in its parent while still empty, so that freeing the root frees all. ---- */
 
@@ -15,11 +16,18 @@ static json_t *put_part(json_t *parent, const char *key, json_t *part, vit22_err
     return json_put(parent, key, part, err) ? part : NULL;
 }
 
+/* Leaving out the parts that a model does not use lets earlier releases read it. */
+static bool is_left_out(const field *table, const field *f, const void *record)
+{
+    return table == arch_fields && (strcmp(f->name, classes_key) == 0 ||
+                                    (arch_field_is_optional(f) && field_equal(f, record, &(architecture){0})));
+}
+
 static bool put_fields(json_t *object, const field *table, const void *record, vit22_error *err)
 {
     bool ok = object != NULL;
     for (const field *f = table; ok && f->name; f++)
-        ok = strcmp(f->name, classes_key) == 0 || json_put_field(object, f, record, err);
+        ok = is_left_out(table, f, record) || json_put_field(object, f, record, err);
     return ok;
 }
 
@@ -49,13 +57,22 @@ static bool put_classes(json_t *root, const text_list *classes, vit22_error *err
     return ok;
 }
 
+static bool put_fitted(json_t *root, const sketch_list *fitted, vit22_error *err)
+{
+    if (fitted->count == 0)
+        return true;
+    json_t *list = put_part(root, fitted_key, json_array(), err);
+    return list && sketches_write(fitted, list, err);
+}
+
 bool card_write(const model_card *card, text_buffer *text, vit22_error *err)
 {
     json_t *root = json_object();
     bool ok = json_put(root, "format", json_integer(MODEL_FORMAT), err) &&
               put_fields(put_part(root, "architecture", json_object(), err), arch_fields, &card->arch, err) &&
               put_preprocess(root, &card->preprocess, err) && put_classes(root, &card->classes, err) &&
-              json_put(root, "temperature", json_of_real(card->temperature), err);
+              json_put(root, "temperature", json_of_real(card->temperature), err) &&
+              put_fitted(root, &card->fitted, err);
     if (ok)
         json_write(text, root, JSON_ONE_LINE);
     json_decref(root);
@@ -83,7 +100,14 @@ static bool names_field(json_t *object, const field *table, const field *f)
     return false;
 }
 
-/* Every field must be there: a default would be a guess at what the weights were trained with. */
+static bool may_be_absent(const field *table, const field *f)
+{
+    if (table == arch_fields)
+        return strcmp(f->name, classes_key) == 0 || arch_field_is_optional(f);
+    return strcmp(f->name, "rounding") == 0;
+}
+
+/* Every other field must be there: a default would be a guess at what the weights were trained with. */
 static bool read_fields(json_t *object, const field *table, void *record, vit22_error *err)
 {
     if (!json_is_object(object))
@@ -91,7 +115,7 @@ static bool read_fields(json_t *object, const field *table, void *record, vit22_
     if (!json_to_fields(object, table, record, err))
         return false;
     for (const field *f = table; f->name; f++)
-        if (strcmp(f->name, classes_key) != 0 && !names_field(object, table, f))
+        if (!may_be_absent(table, f) && !names_field(object, table, f))
             return FAIL(err, VIT22_ERROR_DAMAGED, "%s is missing", f->name);
     return true;
 }
@@ -99,7 +123,7 @@ static bool read_fields(json_t *object, const field *table, void *record, vit22_
 static bool read_classes(const json_t *root, text_list *classes, vit22_error *err)
 {
     const json_t *list = json_object_get(root, classes_key);
-    bool ok = json_array_size(list) > 0 || FAIL(err, VIT22_ERROR_DAMAGED, "\"classes\" must be a list of names");
+    bool ok = json_is_array(list) || FAIL(err, VIT22_ERROR_DAMAGED, "\"classes\" must be a list of names");
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         if (!json_is_string(item))
@@ -157,13 +181,18 @@ static bool read_temperature(const json_t *root, double *temperature, vit22_erro
            FAIL(err, VIT22_ERROR_DAMAGED, "\"temperature\" must be a number from 1e-6 to 1e6");
 }
 
+static bool read_fitted(const json_t *root, sketch_list *fitted, vit22_error *err)
+{
+    return sketches_read(json_object_get(root, fitted_key), fitted, err) || FAIL_WITHIN(err, "\"%s\"", fitted_key);
+}
+
 bool card_read(const char *json, model_card *card, vit22_error *err)
 {
     *card = (model_card){0};
     json_t *root = json_parse(json, strlen(json), err);
     bool ok = root && read_format(root, err) && read_classes(root, &card->classes, err) &&
               read_architecture(root, card, err) && read_preprocess(root, card, err) &&
-              read_temperature(root, &card->temperature, err);
+              read_temperature(root, &card->temperature, err) && read_fitted(root, &card->fitted, err);
     json_decref(root);
     if (ok)
         return true;
@@ -177,17 +206,17 @@ bool card_copy(const model_card *from, model_card *to, vit22_error *err)
 {
     *to = *from;
     to->classes = (text_list){0};
-    for (size_t i = 0; i < from->classes.count; i++) {
-        if (!text_list_add(&to->classes, from->classes.items[i], err)) {
-            card_free(to);
-            return false;
-        }
-    }
-    return true;
+    bool ok = sketches_copy(&from->fitted, &to->fitted, err);
+    for (size_t i = 0; ok && i < from->classes.count; i++)
+        ok = text_list_add(&to->classes, from->classes.items[i], err);
+    if (!ok)
+        card_free(to);
+    return ok;
 }
 
 void card_free(model_card *card)
 {
     text_list_free(&card->classes);
+    sketches_free(&card->fitted);
     *card = (model_card){0};
 }

@@ -4,14 +4,16 @@
 
 #include "media/preprocess.h"
 #include "model/arch.h"
+#include "model/sketch.h"
 
 enum { MODEL_FORMAT = 1 };
 
 typedef struct {
     architecture arch;
     preprocess preprocess;
-    text_list classes; /* `arch.classes` names */
+    text_list classes; /* `arch.classes` names; none for an encoder */
     double temperature;
+    sketch_list fitted; /* the images that fitted it, as far as they are known */
 } model_card;
 
 /* Appends the JSON to `text`. */
