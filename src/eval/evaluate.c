@@ -39,7 +39,8 @@ static bool scoring_open(scoring *s, vit22_error *err)
            (s->inputs = mem_alloc(batch, (size_t)arch_pixels(&card->arch) * sizeof(float), err)) &&
            (s->logits = mem_alloc(batch, (size_t)card->arch.classes * sizeof(float), err)) &&
            (s->targets = mem_alloc(batch, sizeof(data_target), err)) &&
-           (s->tally = tally_new(card->arch.classes, card->temperature, err));
+           (s->tally =
+                tally_new((tally_plan){card->arch.classes, s->data->splits[s->split].count, card->temperature}, err));
 }
 
 static void scoring_close(scoring *s)

@@ -10,61 +10,89 @@ typedef struct {
 } class_record;
 
 struct tally {
-    int64_t classes;
-    double temperature;
+    tally_plan plan;
     int64_t count, non_finite, right, in_top5;
-    double nll, brier;                       /* sums */
-    double overconfidence[CALIBRATION_BINS]; /* each bin's summed confidence, less its right answers */
+    probability_scores sums, uncalibrated_sums; /* but for the ECE, which is no sum */
     class_record *by_class;
+    answer *answers;     /* [capacity] */
+    forecast *forecasts; /* [capacity]: room to sort in */
 };
 
-tally *tally_new(int64_t classes, double temperature, vit22_error *err)
+tally *tally_new(tally_plan plan, vit22_error *err)
 {
     tally *t = mem_alloc(1, sizeof *t, err);
     if (!t)
         return NULL;
-    *t = (tally){classes, temperature, .by_class = mem_alloc((size_t)classes, sizeof(class_record), err)};
-    if (!t->by_class) {
-        mem_free(t);
-        return NULL;
-    }
-    return t;
+    t->plan = plan;
+    if ((t->by_class = mem_alloc((size_t)plan.classes, sizeof *t->by_class, err)) &&
+        (t->answers = mem_alloc((size_t)plan.capacity, sizeof *t->answers, err)) &&
+        (t->forecasts = mem_alloc((size_t)plan.capacity, sizeof *t->forecasts, err)))
+        return t;
+    tally_free(t);
+    return NULL;
 }
 
 void tally_free(tally *t)
 {
-    if (t)
-        mem_free(t->by_class);
+    if (!t)
+        return;
+    mem_free(t->forecasts);
+    mem_free(t->answers);
+    mem_free(t->by_class);
     mem_free(t);
 }
 
-static double brier_score(const softmax *s, int64_t label)
+/* Returns the confidence. */
+static double add_probabilities(const softmax *s, int64_t label, probability_scores *sums)
 {
-    double sum = 0;
+    double brier = 0;
     for (int64_t i = 0; i < s->classes; i++) {
         double miss = exp(softmax_log_probability(s, i)) - (i == label);
-        sum += miss * miss;
+        brier += miss * miss;
     }
-    return sum;
+    sums->brier += brier;
+    sums->nll -= softmax_log_probability(s, label);
+    return exp(softmax_log_probability(s, s->best));
 }
 
 void tally_add(tally *t, const float *logits, int64_t label)
 {
-    t->count++;
+    answer *a = &t->answers[t->count++];
     t->by_class[label].count++;
-    if (!logits_finite(logits, t->classes)) {
+    if (!logits_finite(logits, t->plan.classes)) {
+        *a = (answer){label, -1, NAN, NAN, NAN};
         t->non_finite++;
         return;
     }
-    softmax s = softmax_of(logits, t->classes, t->temperature);
-    bool right = s.best == label;
-    t->right += right;
-    t->by_class[label].right += right;
+    softmax s = softmax_of(logits, t->plan.classes, t->plan.temperature);
+    t->right += s.best == label;
+    t->by_class[label].right += s.best == label;
     t->in_top5 += softmax_rank(&s, label) < 5;
-    t->nll -= softmax_log_probability(&s, label);
-    t->brier += brier_score(&s, label);
-    double confidence = exp(softmax_log_probability(&s, s.best)); /* in (0, 1] */
-    t->overconfidence[(int)ceil(confidence * CALIBRATION_BINS) - 1] += confidence - right;
+    double confidence = add_probabilities(&s, label, &t->sums);
+    *a = (answer){label, s.best, confidence, confidence, -softmax_log_probability(&s, label)};
+    if (t->plan.temperature == 1) {
+        t->uncalibrated_sums = t->sums;
+    } else {
+        softmax plain = softmax_of(logits, t->plan.classes, 1);
+        a->uncalibrated_confidence = add_probabilities(&plain, label, &t->uncalibrated_sums);
+    }
+}
+
+const answer *tally_answers(const tally *t)
+{
+    return t->answers;
+}
+
+int64_t tally_forecasts(tally *t, bool calibrated, const forecast **forecasts)
+{
+    int64_t count = 0;
+    for (const answer *a = t->answers; a < t->answers + t->count; a++)
+        if (a->guess >= 0)
+            t->forecasts[count++] =
+                (forecast){calibrated ? a->confidence : a->uncalibrated_confidence, a->guess == a->label};
+    forecasts_sort(t->forecasts, count);
+    *forecasts = t->forecasts;
+    return count;
 }
 
 static double mean_of(double sum, int64_t count)
@@ -76,7 +104,7 @@ static double mean_recall(const tally *t)
 {
     double sum = 0;
     int64_t present = 0;
-    for (int64_t i = 0; i < t->classes; i++)
+    for (int64_t i = 0; i < t->plan.classes; i++)
         if (t->by_class[i].count > 0) {
             sum += mean_of((double)t->by_class[i].right, t->by_class[i].count);
             present++;
@@ -84,19 +112,32 @@ static double mean_recall(const tally *t)
     return mean_of(sum, present);
 }
 
-scores tally_scores(const tally *t)
+static probability_scores score_probabilities(tally *t, bool calibrated)
 {
-    double gaps = 0;
-    for (int bin = 0; bin < CALIBRATION_BINS; bin++)
-        gaps += fabs(t->overconfidence[bin]);
+    if (t->non_finite > 0)
+        return (probability_scores){NAN, NAN, NAN};
+    const probability_scores *sums = calibrated ? &t->sums : &t->uncalibrated_sums;
+    const forecast *sorted;
+    int64_t count = tally_forecasts(t, calibrated, &sorted);
+    return (probability_scores){mean_of(sums->nll, count), mean_of(sums->brier, count),
+                                reliability_measure(sorted, count, t->plan.bins, NULL)};
+}
+
+scores tally_scores(tally *t)
+{
+    probability_scores calibrated = score_probabilities(t, true);
+    share_interval interval = wilson_interval(t->right, t->count);
     return (scores){
         .count = t->count,
         .non_finite = t->non_finite,
         .accuracy = mean_of((double)t->right, t->count),
         .top5_accuracy = mean_of((double)t->in_top5, t->count),
+        .accuracy_low = interval.low,
+        .accuracy_high = interval.high,
         .balanced_accuracy = mean_recall(t),
-        .nll = t->non_finite ? NAN : mean_of(t->nll, t->count),
-        .brier = t->non_finite ? NAN : mean_of(t->brier, t->count),
-        .ece = t->non_finite ? NAN : mean_of(gaps, t->count),
+        .nll = calibrated.nll,
+        .brier = calibrated.brier,
+        .ece = calibrated.ece,
+        .uncalibrated = score_probabilities(t, false),
     };
 }
