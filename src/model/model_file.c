@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-static const char card_key[] = "vit22";
+static const char card_key[] = MODEL_CARD_KEY;
 static const char optimizer_prefix[] = "optimizer.";
 
 typedef struct {
@@ -20,6 +20,11 @@ static safetensors_tensor describe(const param *p, const char *prefix, stored_na
     snprintf(name->text, sizeof name->text, "%s%s", prefix, p->name);
     memcpy(t.shape, p->shape, sizeof p->shape);
     return t;
+}
+
+static const param_table *params_held(stored_buffer buffer, const network *net)
+{
+    return buffer.params ? buffer.params : &net->params;
 }
 
 static bool all_finite(const float *values, int64_t count)
@@ -48,15 +53,18 @@ static stored_buffer buffer_at(const saving *s, int64_t index)
 
 static bool begin_save(saving *s, const char *card_json, bool checksum, vit22_error *err)
 {
-    const param_table *params = &s->net->params;
-    int64_t count = params->count * (1 + s->extras.buffer_count), note_count = 1 + s->extras.metadata_count;
+    int64_t count = 0, note_count = 1 + s->extras.metadata_count;
+    for (int64_t b = 0; b <= s->extras.buffer_count; b++)
+        count += params_held(buffer_at(s, b), s->net)->count;
     stored_name *names = mem_alloc((size_t)count, sizeof *names, err);
     safetensors_tensor *tensors = names ? mem_alloc((size_t)count, sizeof *tensors, err) : NULL;
     safetensors_note *notes = tensors ? mem_alloc((size_t)note_count, sizeof *notes, err) : NULL;
     if (notes) {
-        for (int64_t b = 0, at = 0; b <= s->extras.buffer_count; b++)
+        for (int64_t b = 0, at = 0; b <= s->extras.buffer_count; b++) {
+            const param_table *params = params_held(buffer_at(s, b), s->net);
             for (int64_t i = 0; i < params->count; i++, at++)
                 tensors[at] = describe(&params->items[i], buffer_at(s, b).prefix, &names[at]);
+        }
         notes[0] = (safetensors_note){card_key, card_json};
         for (int64_t i = 1; i < note_count; i++)
             notes[i] = s->extras.metadata[i - 1];
@@ -85,10 +93,12 @@ static bool save_tensor(const saving *s, const param *p, stored_buffer from, vit
 
 static bool save_tensors(const saving *s, vit22_error *err)
 {
-    for (int64_t b = 0; b <= s->extras.buffer_count; b++)
-        for (int64_t i = 0; i < s->net->params.count; i++)
-            if (!save_tensor(s, &s->net->params.items[i], buffer_at(s, b), err))
+    for (int64_t b = 0; b <= s->extras.buffer_count; b++) {
+        const param_table *params = params_held(buffer_at(s, b), s->net);
+        for (int64_t i = 0; i < params->count; i++)
+            if (!save_tensor(s, &params->items[i], buffer_at(s, b), err))
                 return false;
+    }
     return true;
 }
 
@@ -114,7 +124,10 @@ static bool read_card(model_file *file, vit22_error *err)
 {
     const char *path = file->path, *json = safetensors_metadata(file->tensors, card_key);
     if (!json)
-        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: not a vit22 model: its metadata has no \"%s\" key", path, card_key);
+        return FAIL(err, VIT22_ERROR_DAMAGED,
+                    "%s: not a vit22 model: its metadata has no \"%s\" key. Another project's checkpoint needs its "
+                    "config.json in the same folder",
+                    path, card_key);
     return card_read(json, &file->card, err) || FAIL_WITHIN(err, "%s: model metadata", path);
 }
 
@@ -242,7 +255,8 @@ static bool read_tensors(const model_file *file, const network *net, stored_buff
 {
     float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
     bool ok = piece != NULL;
-    for (const param *p = net->params.items; ok && p < net->params.items + net->params.count; p++)
+    const param_table *params = params_held(into, net);
+    for (const param *p = params->items; ok && p < params->items + params->count; p++)
         if (is_new_qk_norm(file, p))
             start_tensor(net, p, into, piece);
         else if (with_classifier || !param_in_classifier(p))

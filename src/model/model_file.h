@@ -8,10 +8,13 @@
 #include "model/card.h"
 #include "model/network.h"
 
+#define MODEL_CARD_KEY "vit22" /* in the metadata */
+
 /* A flat buffer that is stored a tensor at a time, each under `prefix` and its parameter's name. */
 typedef struct {
-    const char *prefix; /* starts with "optimizer.", as "optimizer.m." does */
-    float *buffer;      /* in the network's back end */
+    const char *prefix;        /* starts with "optimizer.", as "optimizer.m." does */
+    float *buffer;             /* in the network's back end */
+    const param_table *params; /* those that it holds, with their places in it; NULL for all of the network's */
 } stored_buffer;
 
 typedef struct {
