@@ -31,6 +31,9 @@ bool file_save_rewrite(file_saver *saver, int64_t offset, const void *bytes, siz
 /* Either of these ends the save and frees the saver. */
 bool file_save_commit(file_saver *saver, vit22_error *err);
 void file_save_abandon(file_saver *saver);
+/* Commits two files that belong together. A failure or a kill can leave the first without the second, but never a new
+ * one beside an old one. */
+bool file_save_commit_pair(file_saver *first, file_saver *second, vit22_error *err);
 /* All of that, for content that is in memory. */
 bool file_save(const char *path, const void *bytes, size_t size, vit22_error *err);
 /* Removes what killed saves left in a folder, which the caller must have locked. */

@@ -159,6 +159,15 @@ bool file_save_commit(file_saver *saver, vit22_error *err)
     return ok;
 }
 
+bool file_save_commit_pair(file_saver *first, file_saver *second, vit22_error *err)
+{
+    bool ok = output_sync(&first->out, err) && output_sync(&second->out, err) && file_remove(second->out.path, err) &&
+              move_into_place(first, err) && move_into_place(second, err);
+    file_save_abandon(first);
+    file_save_abandon(second);
+    return ok;
+}
+
 void file_save_abandon(file_saver *saver)
 {
     if (!saver)

@@ -161,6 +161,17 @@ void preprocess_scale(const preprocess *recipe, const image *fitted, float *inpu
             input[i] = scaled(recipe, c, pixels[i]);
 }
 
+bool preprocess_unscale(const preprocess *recipe, const float *input, image *fitted, vit22_error *err)
+{
+    if (!image_shape(fitted, recipe->size, recipe->size, recipe->channels, err))
+        return false;
+    for (int64_t i = 0; i < preprocess_floats(recipe); i++) {
+        int64_t c = i % recipe->channels;
+        fitted->pixels[i] = (uint8_t)lrint(255 * fmin(fmax(input[i] * recipe->std[c] + recipe->mean[c], 0), 1));
+    }
+    return true;
+}
+
 bool preprocess_image(const preprocess *recipe, const image *img, float *input, vit22_error *err)
 {
     if (preprocess_keeps(recipe, img) && img->channels == recipe->channels) {

@@ -53,6 +53,8 @@ bool preprocess_file(const preprocess *recipe, const char *path, float *input, v
 /* The two halves of preprocess_image, for augmentation to go between. */
 bool preprocess_fit(const preprocess *recipe, const image *img, image *fitted, vit22_error *err);
 void preprocess_scale(const preprocess *recipe, const image *fitted, float *input);
+/* The picture that an input was scaled from. */
+bool preprocess_unscale(const preprocess *recipe, const float *input, image *fitted, vit22_error *err);
 
 /* True if fitting would leave the image's geometry as it is. */
 bool preprocess_keeps(const preprocess *recipe, const image *img);
