@@ -16,7 +16,9 @@ typedef struct {
     gelu_form gelu;
 } import_wishes;
 
-/* `observer` may be NULL. */
+/* `name` is a vit22 file or run folder, a transformers or timm folder or a file in one, or "hf:OWNER/NAME[@REVISION]".
+ * It reads no weights but positions that it resamples. A wish that contradicts the model is VIT22_ERROR_USAGE.
+ * `observer` may be NULL. */
 model_file *import_model(const char *name, import_wishes wishes, const vit22_observer *observer, vit22_error *err);
 
 #endif
