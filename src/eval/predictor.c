@@ -260,6 +260,11 @@ bool predictor_draw_attention(predictor *p, int64_t row, image *drawn, vit22_err
 
 /* ---- Whole splits ---- */
 
+const evaluator *predictor_evaluator(const predictor *p)
+{
+    return &p->runs;
+}
+
 bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
                         evaluation *result, vit22_error *err)
 {

@@ -53,6 +53,8 @@ bool predictor_draw_attention(predictor *p, int64_t row, image *drawn, vit22_err
 
 /* ---- Whole splits ---- */
 
+/* For evaluate.h and calibrate.h. It lasts as long as the handle. */
+const evaluator *predictor_evaluator(const predictor *p);
 /* As `evaluate`. */
 bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
                         evaluation *result, vit22_error *err);
