@@ -47,6 +47,7 @@ bench: all
 	scripts/python.sh bench/compare.py --program "$(BUILD)/vit22" $(ARGS)
 
 experiment: all
+	$(compile) --target step_times
 	@scripts/packages.sh demo
 	VIT22_BUILD="$(BUILD)" scripts/python.sh experiments/$(or $(NAME),$(error set NAME, as in NAME=growth)).py
 

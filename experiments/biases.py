@@ -1,4 +1,4 @@
-"""What do the QKV and norm biases cost, and what do the MLP's biases give?"""
+"""What do the QKV and norm biases give in accuracy, and what do the MLP's?"""
 
 import contrast
 import lab
@@ -13,7 +13,7 @@ BIASES: dict[str, lab.Options] = {
 def main() -> None:
     grid = lab.train_grid(lab.ORDINARY, BIASES)
     lab.save_results("biases", ["biases"], grid)
-    contrast.report(BIASES, {name: runs for (name,), runs in grid.items()})
+    contrast.report({name: runs for (name,), runs in grid.items()})
 
 
 if __name__ == "__main__":

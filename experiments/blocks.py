@@ -1,4 +1,4 @@
-"""Is the parallel block faster than the sequential one, and as accurate, when each has its best of the same rates?"""
+"""Is the parallel block as accurate as the sequential one, when each has its best of the same rates?"""
 
 from statistics import mean
 
@@ -18,7 +18,7 @@ def main() -> None:
         [[block, *(lab.spread(100 * run.accuracy for run in runs) for runs in by_rate[block])] for block in BLOCKS],
     )
     best = {block: max(by_rate[block], key=lambda runs: mean(run.accuracy for run in runs)) for block in BLOCKS}
-    contrast.report(BLOCKS, best)
+    contrast.report(best)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from statistics import mean
 import figures
 import lab
 
-WIDTHS = {32: {"width": 32, "heads": 1, "mlp-width": 128}, 64: {}, 128: {"width": 128, "heads": 4, "mlp-width": 512}}
+WIDTHS = {24 * heads: {"width": 24 * heads, "heads": heads, "mlp-width": 96 * heads} for heads in (1, 2, 4)}
 NORMS = {"without QK norm": {"qk-norm": "off"}, "with QK norm": {"qk-norm": "on"}}
 RATES = [3e-3, 1e-2, 3e-2, 0.1]
 HARM = 0.05  # QK norm is necessary from the rate past which leaving it out always costs more loss than this
