@@ -20,11 +20,11 @@ typedef struct {
     bool describes_model;         /* it has an option that is not about the machine */
 
     /* The flags that concern the program alone. */
-    const char *output;
+    const char *output, *heat_map;
     const char **vary; /* with room for every word */
     size_t vary_count;
     size_t top;
-    bool logits, json, quiet;
+    bool logits, json, csv, quiet;
 } invocation;
 
 typedef struct {

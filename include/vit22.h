@@ -197,7 +197,8 @@ typedef int (*vit22_receiver)(void *user, size_t index, const vit22_guess *guess
 VIT22_API vit22_status vit22_predict_files(vit22_predictor *predictor, const char *const *paths, size_t count,
                                            size_t top, vit22_receiver receive, void *user, vit22_error *err);
 
-/* Writes a PNG of what the model sees of an image, under a heat map of where it looks. `options` gives "force". */
+/* Writes a PNG of what the model sees of an image, under a heat map of where it looks, and makes missing folders.
+ * `options` gives "force". A receiver may call it for the file that it was given, which costs no second pass. */
 VIT22_API vit22_status vit22_draw_attention(vit22_predictor *predictor, const char *path, const char *output,
                                             const vit22_options *options, vit22_error *err);
 

@@ -3,9 +3,10 @@
 #define VIT22_KERNELS_FORMULAS_H
 
 typedef enum {
-    GELU_TANH,   /* x/2 · (1 + tanh(√(2/π) · (x + 0.044715 x³))) */
-    GELU_ERF,    /* x/2 · (1 + erf(x/√2)) */
-    GELU_SIGMOID /* x · σ(1.702 x) */
+    GELU_TANH,    /* x/2 · (1 + tanh(√(2/π) · (x + 0.044715 x³))) */
+    GELU_ERF,     /* x/2 · (1 + erf(x/√2)) */
+    GELU_SIGMOID, /* x · σ(1.702 x) */
+    GELU_SILU     /* x · σ(x): the gate of SwiGLU, computed as the GELUs are */
 } gelu_form;
 
 /* With g = grad · grad_scale:  m += (1 - β1)(g - m);  v += (1 - β2)(g² - v);

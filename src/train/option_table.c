@@ -141,8 +141,8 @@ static const row rows[] = {
 
     {"General", "force", NULL, NULL, (IN_RUNNERS & ~IN_DIAGNOSE) | IN_CONVERT},
     {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
-    {"General", "threads", "N", "all that the process may use", IN_ALL},
-    {"General", "max-memory", "SIZE", "what the machine has", IN_ALL},
+    {"General", "threads", "N", "all that the process may use", IN_ALL | IN_CONVERT},
+    {"General", "max-memory", "SIZE", "what the machine has", IN_ALL | IN_CONVERT},
 
     {"Sweep", "seeds", "N", "1", IN_SWEEP},
 };

@@ -240,7 +240,7 @@ static bool describes_run(const options *o, int index)
             return false;
     if (!(info.uses & IN_TRAIN))
         return false;
-    return info.record != offsetof(options, job) || has_value(o, index);
+    return info.record == offsetof(options, shape) || has_value(o, index);
 }
 
 json_t *options_to_json(const options *o, vit22_error *err)

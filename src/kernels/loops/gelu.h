@@ -53,6 +53,8 @@ ALWAYS_INLINE void gelu_vectors(gelu_form form, int n, int64_t count, int64_t at
         logistic_gates(n, x, 1.59576912F, 1.59576912F * 0.044715F, gates);
     else if (form == GELU_SIGMOID)
         logistic_gates(n, x, 1.702F, 0, gates);
+    else if (form == GELU_SILU)
+        logistic_gates(n, x, 1, 0, gates);
     else
         normal_gates(n, x, gates);
     EACH(i, n) store(out + at + i * LANES, vec_mul(x[i], gates[i].value), count);
@@ -80,6 +82,8 @@ static void gelu(gelu_form form, tensor x, tensor y, tensor slope)
         gelu_rows(GELU_TANH, x, y, slope);
     else if (form == GELU_ERF)
         gelu_rows(GELU_ERF, x, y, slope);
+    else if (form == GELU_SILU)
+        gelu_rows(GELU_SILU, x, y, slope);
     else
         gelu_rows(GELU_SIGMOID, x, y, slope);
 }
