@@ -29,6 +29,8 @@ static void add_architecture(results *out, const vit22_description *model)
     result_count(out, "image_size", model->image_size);
     result_count(out, "channels", model->channels);
     result_count(out, "tokens", model->tokens);
+    result_count(out, "registers", model->registers);
+    result_count(out, "features", model->features);
     result_count(out, "classes", model->classes);
     result_text(out, "block", model->block);
     result_text(out, "norm", model->norm);
@@ -37,6 +39,8 @@ static void add_architecture(results *out, const vit22_description *model)
     result_switch(out, "qkv_bias", model->qkv_bias);
     result_switch(out, "norm_bias", model->norm_bias);
     result_switch(out, "mlp_bias", model->mlp_bias);
+    result_switch(out, "layer_scale", model->layer_scale);
+    result_switch(out, "swiglu", model->swiglu);
     result_number(out, "soft_cap", model->soft_cap);
 }
 

@@ -3,7 +3,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "model/budget.h"
-#include "model/locate.h"
+#include "train/fine_tuning.h"
 #include "train/trainer.h"
 
 #ifdef __clang__
@@ -22,7 +22,7 @@ static bool find_architecture(const options *o, const vit22_observer *given, arc
     if (!o->job.model[0])
         return options_architecture(o, (shape_hints){0}, arch, err);
     vit22_observer observer = api_observer(given);
-    model_file *file = locate_model(o->job.model, &observer, err);
+    model_file *file = import_model(o->job.model, options_wishes(o), &observer, err);
     if (!file)
         return false;
     *arch = file->card.arch;
@@ -40,7 +40,7 @@ static int64_t training_bytes(const architecture *arch, const options *o)
 {
     const recipe *r = &o->recipe;
     int64_t micro = r->micro_batch == AUTOMATIC ? trainer_best_micro_batch(arch, r->batch) : r->micro_batch;
-    return trainer_bytes(arch, r->optimizer, size_min(micro, r->batch), options_threads(o));
+    return trainer_bytes(arch, r, size_min(micro, r->batch), options_threads(o));
 }
 
 static const char *choice_name(const char *option, int value)
@@ -70,8 +70,12 @@ static vit22_description describe(const architecture *arch, const options *o)
         .norm_bias = arch->norm_bias,
         .mlp_bias = arch->mlp_bias,
         .soft_cap = arch->soft_cap,
+        .registers = arch->registers,
+        .features = arch_features(arch),
+        .layer_scale = arch->layer_scale,
+        .swiglu = arch->swiglu,
         .inference_flops = arch_inference_flops(arch),
-        .training_flops = arch_training_flops(arch, 0),
+        .training_flops = arch_training_flops(arch, recipe_frozen_layers(&o->recipe, arch->depth)),
         .inference_bytes = inference_bytes(arch, o),
         .training_bytes = training_bytes(arch, o),
     };
@@ -83,8 +87,11 @@ vit22_status vit22_describe(const vit22_options *given_options, const vit22_obse
     err = OR_SPARE(err);
     options o = api_options(given_options);
     architecture arch;
-    bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &arch, err);
+    bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &arch, err) &&
+              recipe_check_depth(&o.recipe, arch.depth, err);
     if (ok) {
+        if (o.job.model[0])
+            fine_tuning_defaults(&o, false);
         vit22_description whole = describe(&arch, &o);
         api_copy(description, &whole);
     }

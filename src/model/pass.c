@@ -154,7 +154,7 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
     for (int64_t i = 0; i < net->arch.depth; i++)
         block_forward(be, &net->blocks[i], &a->blocks[i]);
     pool_forward(be, &net->pool, &a->pool);
-    if (!logits)
+    if (!logits || net->arch.classes == 0)
         return;
     op_linear(be, &net->classifier, a->pool.features, a->logits, (epilogue){0});
     op_download(be, a->logits, logits);

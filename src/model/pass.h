@@ -17,8 +17,8 @@ pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, v
 void pass_free(pass *p);
 
 /* pixels [images, size, size, channels] → logits [images, classes], both on the host. `drop_path` is NULL, or for
- * training the scale of each residual branch for each image: [drop_path_branches, images]. With `logits` NULL, as it
- * must be for an encoder, the classifier is left out. */
+ * training the scale of each residual branch for each image: [drop_path_branches, images]. With `logits` NULL, or
+ * for an encoder, the classifier is left out. */
 void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits);
 /* Adds to the network's gradients, once after each forward pass for training. d_logits is [images, classes]. */
 void pass_backward(pass *p, const float *d_logits);

@@ -63,6 +63,8 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     if (!options_given(o, "batch"))
         r.batch = size_max(default_training_batch(&b->arch, r.batch), r.micro_batch);
     recipe_resolve(&r, 1);
+    if (b->arch.classes == 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "training needs a classifier: give --classes 1 or more, or --infer");
     if (!trainer_fit(&b->arch, (trainer_budget){.threads = result->threads, .max_memory = o->job.max_memory}, &r, err))
         return false;
     b->batch = r.batch;
@@ -152,7 +154,7 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
                       size_max(result->steps, steps == AUTOMATIC ? (int64_t)fmin(expected, 1e12) : steps));
     } while (steps == AUTOMATIC ? result->seconds < BENCH_SECONDS : result->steps < steps);
 
-    double flops = b->trainer ? arch_training_flops(&b->arch, 0) : arch_inference_flops(&b->arch);
+    double flops = b->trainer ? trainer_flops(b->trainer) : arch_inference_flops(&b->arch);
     result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
     result->batch = b->batch;
     result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;

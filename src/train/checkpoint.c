@@ -14,7 +14,8 @@ enum { CHECKPOINT_FORMAT = 1 };
 
 static stored_buffer optimizer_buffer(const trainer *t, int index)
 {
-    return (stored_buffer){optimizer_buffer_prefix(t->recipe.optimizer, index), t->optimizer.buffers[index]};
+    return (stored_buffer){optimizer_buffer_prefix(t->recipe.optimizer, index), t->optimizer.buffers[index],
+                           &t->net->trained};
 }
 
 static bool write_record(checkpoint_contents contents, text_buffer *text, vit22_error *err)

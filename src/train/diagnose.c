@@ -61,7 +61,7 @@ static void look_at_line(stability_watch *watch, const run_log *log, int64_t lin
 
 stability_watch diagnose_log(const run_log *log)
 {
-    stability_watch watch = {0};
+    stability_watch watch = {.logit_limit = log->logit_limit};
     for (int64_t line = 0; line < log->lines; line++) {
         for (int64_t layer = 0; layer < log->layers; layer++)
             look_at_line(&watch, log, line, layer);
@@ -76,7 +76,7 @@ stability_watch diagnose_log(const run_log *log)
 
 static stability_watch watch_layer(const run_log *log, int64_t layer)
 {
-    stability_watch watch = {0};
+    stability_watch watch = {.logit_limit = log->logit_limit};
     for (int64_t line = 0; line < log->lines; line++)
         look_at_line(&watch, log, line, layer);
     sighting own[SYMPTOM_COUNT] = {{0}};

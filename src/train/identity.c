@@ -32,10 +32,11 @@ static bool is_fixed(option_info info, continuation how)
     if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0 || text_starts_with(name, "val-"))
         return true;
     if (how == BRANCH)
-        return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0;
+        return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0 || strcmp(name, "train-blocks") == 0;
     if (strcmp(name, "epochs") == 0)
         return false; /* compared as steps, by identity_check */
-    return (info.uses & IN_TRAIN) && (info.record != offsetof(options, job) || strcmp(name, "from") == 0);
+    return (info.uses & IN_TRAIN) &&
+           (info.record != offsetof(options, job) || strcmp(name, "from") == 0 || strcmp(name, "fit") == 0);
 }
 
 bool identity_inherit_options(options *o, const run_identity *earlier, continuation how, vit22_error *err)

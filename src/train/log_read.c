@@ -89,6 +89,7 @@ static bool read_shape(run_log *log, const json_t *line, vit22_error *err)
     log->layers = (int64_t)json_array_size(json_object_get(line, "attn_logit_max"));
     log->heads = (int64_t)json_array_size(json_array_get(by_head, 0));
     log->tokens = json_integer_value(json_object_get(line, "tokens"));
+    log->logit_limit = json_number_value(json_object_get(line, "logit_limit"));
     log->capacity = 0;
     if (log->layers == 0)
         return FAIL(err, VIT22_ERROR_DAMAGED, "\"attn_logit_max\" is missing, or is not a list of numbers");

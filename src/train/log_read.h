@@ -9,9 +9,10 @@
  */
 typedef struct {
     int64_t lines;
-    int64_t layers; /* the blocks */
-    int64_t heads;  /* 0 in a log that has no figures by head */
-    int64_t tokens; /* 0 in a log that does not say */
+    int64_t layers;     /* the blocks */
+    int64_t heads;      /* 0 in a log that has no figures by head */
+    int64_t tokens;     /* 0 in a log that does not say */
+    double logit_limit; /* likewise: see stability_watch */
 
     double *steps;                                                 /* [lines], whole and rising */
     double *loss, *lr, *grad_norm, *images_per_s, *mfu, *accuracy; /* [lines] */

@@ -77,6 +77,7 @@ json_t *metrics_line(const step_metrics *metrics, vit22_error *err)
         put_reals(line, "layer_grad_norm", report->layer_grad_norm, depth + 2, err) &&
         put_reals(line, "qk_grad_norm", report->qk_grad_norm, depth, err) &&
         json_put(line, "tokens", json_integer(arch_tokens(metrics->arch)), err) &&
+        (metrics->watch->logit_limit == 0 || put_real(line, "logit_limit", metrics->watch->logit_limit, err)) &&
         stability_put_warnings(line, metrics->watch, metrics->step, err) &&
         (report->applied || json_put(line, "non_finite", json_string(report->trouble.text), err)))
         return line;

@@ -23,14 +23,14 @@ static void update_adamw(optimizer *opt, const recipe *r, network *net, const pa
         .correction1 = 1 - pow(r->beta1, (double)opt->updates),
         .correction2 = 1 - pow(r->beta2, (double)opt->updates),
     };
-    op_adamw(net->be, &step, param_view(p, net->grads), param_view(p, net->weights), param_view(p, opt->buffers[0]),
-             param_view(p, opt->buffers[1]));
+    op_adamw(net->be, &step, param_view(p, net->grads), param_view(p, net->trained_weights),
+             param_view(p, opt->buffers[0]), param_view(p, opt->buffers[1]));
 }
 
 /* m = momentum · m + g;  w = w · keep - rate · m. */
 static void update_sgd(optimizer *opt, const recipe *r, network *net, const param *p, treatment how)
 {
-    tensor m = param_view(p, opt->buffers[0]), weight = param_view(p, net->weights);
+    tensor m = param_view(p, opt->buffers[0]), weight = param_view(p, net->trained_weights);
     op_blend(net->be, (float)r->momentum, m, (float)how.grad_scale, param_view(p, net->grads), m);
     op_blend(net->be, (float)how.keep, weight, (float)-how.rate, m, weight);
 }
@@ -44,7 +44,7 @@ static void update_muon(optimizer *opt, const recipe *r, network *net, const par
         return;
     }
     for (const segment *s = p->segments; s < p->segments + p->segment_count; s++) {
-        tensor m = segment_view(p, s, opt->buffers[0]), weight = segment_view(p, s, net->weights);
+        tensor m = segment_view(p, s, opt->buffers[0]), weight = segment_view(p, s, net->trained_weights);
         tensor direction = segment_view(p, s, net->grads);
         op_blend(net->be, (float)r->momentum, m, (float)how.grad_scale, direction, m);
         op_blend(net->be, (float)r->momentum, m, (float)how.grad_scale, direction, direction);
@@ -70,9 +70,9 @@ static int64_t scratch_floats(const architecture *arch, optimizer_kind kind)
                                   : 0;
 }
 
-int64_t optimizer_bytes(const architecture *arch, optimizer_kind kind)
+int64_t optimizer_bytes(const architecture *arch, int64_t frozen, optimizer_kind kind)
 {
-    return size_add(size_mul(params_bytes(arch), rules[kind].buffer_count),
+    return size_add(size_mul(params_bytes_from(arch, frozen), rules[kind].buffer_count),
                     size_mul(scratch_floats(arch, kind), sizeof(float)));
 }
 
@@ -84,7 +84,7 @@ const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer)
 bool optimizer_open(optimizer *opt, optimizer_kind kind, const network *net, vit22_error *err)
 {
     for (; opt->buffer_count < rules[kind].buffer_count; opt->buffer_count++) {
-        opt->buffers[opt->buffer_count] = net->be->allocate(net->be, net->params.floats, err);
+        opt->buffers[opt->buffer_count] = net->be->allocate(net->be, net->trained.floats, err);
         if (!opt->buffers[opt->buffer_count])
             return false;
     }
@@ -100,21 +100,36 @@ void optimizer_close(optimizer *opt, backend *be)
     *opt = (optimizer){0};
 }
 
-static double decay_of(const recipe *r, const param *p)
+static treatment treatment_of(const recipe *r, const network *net, const param *p, double schedule, double grad_scale)
 {
-    if (p->decay == DECAY_NONE)
-        return 0;
+    double share = schedule * pow(r->layer_decay, (double)(net->arch.depth + 1 - p->layer));
+    double lr = param_in_classifier(p) ? r->lr * r->head_lr_factor : r->lr;
     double decay = p->decay == DECAY_HEAD ? r->head_weight_decay : r->weight_decay;
-    return r->independent_decay ? decay : decay * r->lr;
+    if (p->decay == DECAY_NONE)
+        decay = 0;
+    return (treatment){grad_scale, share * lr, 1 - share * (r->independent_decay ? decay : decay * lr)};
 }
 
-void optimizer_update(optimizer *opt, const recipe *r, network *net, double schedule, double grad_scale)
+/* Only absurd steps can overflow, so no others pay for reading the result. */
+static bool overflowed(const optimizer *opt, const network *net, const param *p, treatment how, double grad_norm)
 {
+    if (how.keep >= -1 && (1 + how.rate) * (1 + how.grad_scale * grad_norm) < 1e9)
+        return false;
+    double squares = op_sum_squares(net->be, param_view(p, net->trained_weights));
+    for (int i = 0; i < opt->buffer_count; i++)
+        squares += op_sum_squares(net->be, param_view(p, opt->buffers[i]));
+    return !isfinite(squares);
+}
+
+const param *optimizer_update(optimizer *opt, const recipe *r, network *net, double schedule, double grad_norm)
+{
+    double grad_scale = r->clip_grad > 0 && grad_norm > r->clip_grad ? r->clip_grad / grad_norm : 1;
     opt->updates++;
-    for (int64_t i = 0; i < net->params.count; i++) {
-        const param *p = &net->params.items[i];
-        double share = schedule * pow(r->layer_decay, (double)(net->arch.depth + 1 - p->layer));
-        treatment how = {.grad_scale = grad_scale, .rate = share * r->lr, .keep = 1 - share * decay_of(r, p)};
+    for (const param *p = net->trained.items; p < net->trained.items + net->trained.count; p++) {
+        treatment how = treatment_of(r, net, p, schedule, grad_scale);
         rules[r->optimizer].update(opt, r, net, p, how);
+        if (overflowed(opt, net, p, how, grad_norm))
+            return p;
     }
+    return NULL;
 }

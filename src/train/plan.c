@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "data/mistakes.h"
 #include "eval/evaluate.h"
+#include "train/fine_tuning.h"
 #include "train/start.h"
 
 /* ---- The model ---- */
@@ -48,14 +49,19 @@ static bool design_model(run_plan *plan, vit22_error *err)
         if (o->job.from[0] != '\0' && options_given(o, "qk-norm") && o->shape.qk_norm)
             card.arch.qk_norm = true; /* a replay may add it, as a remedy */
         if (!options_adjust_architecture(o, &card.arch, err))
-            return FAIL_WITHIN(err, "%s", safetensors_path(origin->tensors));
+            return FAIL_WITHIN(err, "%s", origin->path);
     } else {
         shape_hints hints = {size_max(data->width, data->height), data->channels, classes};
         if (!options_architecture(o, hints, &card.arch, err))
             return false;
         card.preprocess = preprocess_default(card.arch.image_size, card.arch.channels);
     }
+    if (options_given(o, "fit"))
+        card.preprocess = preprocess_with_fit(card.preprocess, (fit_mode)o->job.fit);
     o->shape = card.arch;
+    o->job.fit = (int)card.preprocess.fit;
+    if (plan->start == START_MODEL)
+        fine_tuning_defaults(o, !plan->keeps_classifier);
     return preprocess_check(&card.preprocess, err) && card_copy(&card, &plan->card, err);
 }
 

@@ -10,7 +10,7 @@ static void shrink(backend *be, tensor t, head_record seen, double limit)
 
 static void clip_segment(network *net, const param *p, const segment *s, const attention_monitor *step, double limit)
 {
-    tensor t = segment_view(p, s, net->weights);
+    tensor t = segment_view(p, s, net->trained_weights);
     int64_t block = p->layer - 1, size = arch_head_size(&net->arch);
     bool shared_by_heads = s->axis == SHARD_NONE;
     if (shared_by_heads) {
@@ -25,7 +25,7 @@ static void clip_segment(network *net, const param *p, const segment *s, const a
 
 void qk_clip(network *net, const attention_monitor *step, double limit)
 {
-    for (const param *p = net->params.items; p < net->params.items + net->params.count; p++)
+    for (const param *p = net->trained.items; p < net->trained.items + net->trained.count; p++)
         for (const segment *s = p->segments; s < p->segments + p->segment_count; s++)
             if (param_in_block(p, &net->arch) && (s->role == ROLE_QUERY || s->role == ROLE_KEY))
                 clip_segment(net, p, s, step, limit);

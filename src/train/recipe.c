@@ -31,6 +31,7 @@ const field recipe_fields[] = {
     {"independent-decay", FIELD_SWITCH, AT(independent_decay), 0, 0, NULL,
      "Multiply decay by the schedule alone, and not by the rate"},
     {"layer-decay", FIELD_REAL, AT(layer_decay), 0, 1, NULL, "Each layer's rate as a share of the next one's"},
+    {"head-lr-factor", FIELD_REAL, AT(head_lr_factor), 0, 1e6, NULL, "The classifier's rate as a multiple of --lr"},
     {"train-blocks", FIELD_INT, AT(train_blocks), 0, 1024, NULL, "Train only the last N blocks and what follows them"},
     {"clip-grad", FIELD_REAL, AT(clip_grad), 0, FLT_MAX, NULL, "Largest gradient norm; 0 is off"},
     {"qk-clip", FIELD_REAL, AT(qk_clip), 0, FLT_MAX, NULL,
@@ -63,6 +64,7 @@ recipe recipe_default(void)
         .weight_decay = AUTOMATIC,
         .head_weight_decay = AUTOMATIC,
         .layer_decay = 1,
+        .head_lr_factor = 1,
         .train_blocks = AUTOMATIC,
         .clip_grad = 1,
         .loss = LOSS_SOFTMAX,
@@ -86,6 +88,19 @@ void recipe_resolve(recipe *r, int64_t steps_per_epoch)
         r->weight_decay = r->independent_decay || r->optimizer == OPTIMIZER_SGD ? 0.0001 : 0.05;
     if (r->head_weight_decay == AUTOMATIC)
         r->head_weight_decay = r->weight_decay;
+}
+
+bool recipe_check_depth(const recipe *r, int64_t depth, vit22_error *err)
+{
+    return r->train_blocks <= depth ||
+           FAIL(err, VIT22_ERROR_USAGE,
+                "--train-blocks %lld is more than the model's %lld; leave it out to train everything",
+                (long long)r->train_blocks, (long long)depth);
+}
+
+int64_t recipe_frozen_layers(const recipe *r, int64_t depth)
+{
+    return r->train_blocks == AUTOMATIC ? 0 : 1 + depth - r->train_blocks;
 }
 
 static double shape_at(const recipe *r, int64_t step)

@@ -30,6 +30,7 @@ typedef struct {
     double head_weight_decay; /* or AUTOMATIC, for the body's */
     bool independent_decay;
     double layer_decay;
+    double head_lr_factor;
     int64_t train_blocks;      /* the last so many; or AUTOMATIC, for all and the stem */
     double clip_grad, qk_clip; /* 0 is off */
 
@@ -45,6 +46,10 @@ extern const field recipe_fields[];
 recipe recipe_default(void);
 /* Settles what is AUTOMATIC, except the micro-batch. */
 void recipe_resolve(recipe *r, int64_t steps_per_epoch);
+/* A usage error if it trains more blocks than there are. */
+bool recipe_check_depth(const recipe *r, int64_t depth, vit22_error *err);
+/* How many layers stay as they are: the stem, and then blocks. */
+int64_t recipe_frozen_layers(const recipe *r, int64_t depth);
 /* What multiplies the peak rate at `step`, which runs from 1 to the resolved recipe's `steps`. */
 double recipe_schedule(const recipe *r, int64_t step);
 

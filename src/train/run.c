@@ -63,19 +63,21 @@ static bool try_final_weights(runner *run, int64_t batch, stability_watch *seen)
     loss_function loss = {t->recipe.loss, net->arch.classes, t->recipe.smoothing, 1 / (double)images};
     if (!isfinite(loss_evaluate(&loss, t->logits, t->targets, images, t->logits)))
         return false;
-    op_zero(run->be, params_view(&net->params, net->grads));
+    op_zero(run->be, params_view(&net->trained, net->grads));
     pass_backward(t->pass, t->logits);
-    return isfinite(op_sum_squares(run->be, params_view(&net->params, net->grads)));
+    return isfinite(op_sum_squares(run->be, params_view(&net->trained, net->grads)));
 }
 
 /* Shows the step to the rules. False if it was the last, and has left weights that cannot be used. */
 static bool examine_step(runner *run, int64_t batch)
 {
     run_state *state = &run->state;
+    if (state->step == 1 && runner_options(run)->job.model[0] != '\0')
+        stability_set_baseline(&state->watch, run->trainer->monitor);
     stability_look_at_monitor(&state->watch, state->step, run->trainer->monitor, &run->plan->card.arch);
     if (!run->report.applied)
         stability_note_non_finite(&state->watch, state->step);
-    if (!runner_at_end(run))
+    if (!runner_at_end(run) || run->report.overflowed)
         return true;
     stability_watch after = state->watch;
     bool usable = try_final_weights(run, batch, &after);
@@ -96,6 +98,8 @@ static bool watch_step(runner *run, int64_t batch, vit22_error *err)
     if (run->non_finite_run == NON_FINITE_LIMIT)
         return FAIL(err, VIT22_ERROR_DIVERGED, "%d steps in a row were non-finite, the last in %s", NON_FINITE_LIMIT,
                     report->trouble.text);
+    if (report->overflowed)
+        return FAIL(err, VIT22_ERROR_DIVERGED, "its update overflowed in %s", report->overflowed->name);
     if (!usable)
         return FAIL(err, VIT22_ERROR_DIVERGED, "the final weights give values that are not finite");
     return journal_step(run, warned || !report->applied, err);

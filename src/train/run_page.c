@@ -107,22 +107,23 @@ static void say_place(prose *p, sighting s)
     say(p, " at step %" PRId64 ".", s.step);
 }
 
-static void say_symptom(prose *p, symptom kind, sighting s)
+static void say_symptom(prose *p, symptom kind, const stability_watch *watch)
 {
     if (kind == SYMPTOM_LOGITS || kind == SYMPTOM_POOL_LOGITS)
-        say(p, " %s reached %g", kind == SYMPTOM_LOGITS ? "Logits" : "The pool's logits", LOGIT_LIMIT);
+        say(p, " %s reached %g", kind == SYMPTOM_LOGITS ? "Logits" : "The pool's logits",
+            stability_logit_limit(watch->logit_limit));
     else if (kind == SYMPTOM_ENTROPY)
         say(p, " Entropy fell below %g", ENTROPY_LIMIT);
     else
         say(p, " Values stopped being finite");
-    say_place(p, s);
+    say_place(p, watch->first[kind]);
 }
 
 /* In the order in which they came. */
 static void say_symptoms(prose *p, stability_watch untold)
 {
     for (symptom kind; (kind = stability_first_symptom(&untold)) != SYMPTOM_COUNT; untold.first[kind] = (sighting){0})
-        say_symptom(p, kind, untold.first[kind]);
+        say_symptom(p, kind, &untold);
 }
 
 static void write_verdict(text_buffer *html, const run_page *page)

@@ -146,7 +146,7 @@ static void draw_logits(const canvas *c)
         .y = {.label = c->page->options->shape.soft_cap > 0 ? "max |logit|, before the cap" : "max |logit|",
               .log = true},
         .ordered = true,
-        .thresholds = &(plot_mark){LOGIT_LIMIT, "warning"},
+        .thresholds = &(plot_mark){stability_logit_limit(c->log->logit_limit), "warning"},
         .threshold_count = 1,
     };
     draw(c, p, count);

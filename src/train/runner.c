@@ -38,7 +38,7 @@ bool runner_at_multiple(const runner *run, int64_t period)
 
 double runner_mfu(const runner *run, pace p)
 {
-    return pace_images_per_s(p) * arch_training_flops(&run->plan->card.arch, 0) / run->peak;
+    return pace_images_per_s(p) * trainer_flops(run->trainer) / run->peak;
 }
 
 /* ---- Opening and closing ---- */
@@ -65,8 +65,10 @@ static bool start_at_step_zero(runner *run, vit22_error *err)
         return false;
     if (plan->keeps_classifier)
         return model_file_read_weights(plan->model, net, err);
-    return network_initialise(net, (uint64_t)r->seed, loss_initial_bias(r->loss, net->arch.classes), err) &&
-           (!plan->model || model_file_read_encoder(plan->model, net, err));
+    float head_bias = loss_initial_bias(r->loss, net->arch.classes);
+    if (plan->model)
+        return network_initialise_classifier(net, head_bias, err) && model_file_read_encoder(plan->model, net, err);
+    return network_initialise(net, (uint64_t)r->seed, head_bias, err);
 }
 
 static bool start_at_checkpoint(runner *run, vit22_error *err)
@@ -79,10 +81,10 @@ static bool start_at_checkpoint(runner *run, vit22_error *err)
         json_decref(run->state.line);
         run->state.line = NULL;
         run->state.log_bytes = run->state.scored = 0;
-        run->state.watch = (stability_watch){0};
+        run->state.watch = (stability_watch){.logit_limit = run->state.watch.logit_limit};
         monitor_reset(run->state.monitor);
     }
-    run->checkpoint_path = text_copy(safetensors_path(c->file->tensors), err);
+    run->checkpoint_path = text_copy(c->file->path, err);
     return run->checkpoint_path && checkpoint_restore(c, run->trainer, err);
 }
 
@@ -113,7 +115,7 @@ static void announce_origin(const runner *run)
 {
     const run_plan *plan = run->plan;
     if (plan->model)
-        observe_note(run->observer, "starting from %s, with %s classifier", safetensors_path(plan->model->tensors),
+        observe_note(run->observer, "starting from %s, with %s classifier", plan->model->path,
                      plan->keeps_classifier ? "its own" : "a new");
     const model_file *origin = start_origin(plan);
     if (origin && plan->card.arch.qk_norm != origin->card.arch.qk_norm)
@@ -140,15 +142,19 @@ static void announce(const runner *run)
     observe_note(run->observer,
                  "training %" PRId64 " parameters on %" PRId64 " images of %" PRId64 " classes: %" PRId64
                  " steps of %" PRId64 ", %s kernels, %d thread%s",
-                 params_total(arch), run->plan->identity.train.count, arch->classes, r->steps, r->batch, run->be->name,
-                 run->be->threads, run->be->threads == 1 ? "" : "s");
+                 params_total_from(arch, run->trainer->net->frozen), run->plan->identity.train.count, arch->classes,
+                 r->steps, r->batch, run->be->name, run->be->threads, run->be->threads == 1 ? "" : "s");
     announce_origin(run);
     if (r->warmup > r->steps && r->steps > 0)
         observe_warning(run->observer,
                         "--warmup %" PRId64 " is longer than the run's %" PRId64
                         " steps, so the rate never reaches --lr",
                         r->warmup, r->steps);
-    if (!run->plan->model && !run->plan->checkpoint && arch->image_size % arch->patch != 0)
+    bool from_scratch = !start_origin(run->plan);
+    if (from_scratch && run->trainer->net->frozen > 0)
+        observe_warning(run->observer,
+                        "--train-blocks leaves the other layers at their random first weights; it is meant for -m");
+    if (from_scratch && arch->image_size % arch->patch != 0)
         observe_warning(run->observer,
                         "--patch %" PRId64 " does not divide the image size, %" PRId64 ": the last %" PRId64
                         " rows and columns are unused",
@@ -160,7 +166,7 @@ static double peak_seconds(const runner *run)
 {
     const recipe *r = &run->trainer->recipe;
     double images = (double)(r->steps - run->state.step) * (double)r->batch;
-    return fmax(0.001, fmin(0.1, images * arch_training_flops(&run->plan->card.arch, 0) / 1e12));
+    return fmax(0.001, fmin(0.1, images * trainer_flops(run->trainer) / 1e12));
 }
 
 bool runner_open(runner *run, vit22_error *err)

@@ -44,6 +44,21 @@ const char *symptom_name(symptom kind)
 
 /* ---- Looking ---- */
 
+void stability_set_baseline(stability_watch *watch, const attention_monitor *first_step)
+{
+    watch->logit_limit = LOGIT_LIMIT;
+    for (int64_t layer = 0; layer < first_step->layers; layer++) {
+        double logit = monitor_layer(first_step, layer).logit_max;
+        if (isfinite(logit))
+            watch->logit_limit = fmax(watch->logit_limit, ceil(BASELINE_GROWTH * logit));
+    }
+}
+
+double stability_logit_limit(double own)
+{
+    return fmax(own, LOGIT_LIMIT);
+}
+
 /* Of the layers that show a symptom in its first step, the worst is the one that went first. */
 static void keep_first(sighting *first, sighting now, bool worse)
 {
@@ -75,7 +90,7 @@ void stability_look(stability_watch *watch, layer_reading reading)
         return;
     }
     sighting *grown = &watch->first[pool ? SYMPTOM_POOL_LOGITS : SYMPTOM_LOGITS];
-    if (reading.logit >= LOGIT_LIMIT)
+    if (reading.logit >= stability_logit_limit(watch->logit_limit))
         keep_first(grown, logit, reading.logit > grown->logit);
     if (pool)
         return;
@@ -174,6 +189,8 @@ const char *stability_cure(const stability_watch *watch, remedies on)
         return NULL;
     symptom first = stability_first_symptom(watch);
     if (first != SYMPTOM_LOGITS && first != SYMPTOM_ENTROPY) /* the remedies act on the blocks alone */
+        return LOWER_RATE;
+    if (watch->logit_limit > 0) /* and would undo what a trained model has learnt */
         return LOWER_RATE;
     if (!on.qk_norm)
         return "--qk-norm on";

@@ -6,8 +6,9 @@
 #include "model/monitor.h"
 #include "train/recipe.h"
 
-#define LOGIT_LIMIT 1000.0 /* absolute, before any cap: damage starts near here, and runs past 1e4 diverge */
-#define ENTROPY_LIMIT 0.1  /* nats, as a layer's mean */
+#define LOGIT_LIMIT 1000.0   /* absolute, before any cap: damage starts near here, and runs past 1e4 diverge */
+#define BASELINE_GROWTH 10.0 /* how far a trained model's logits may grow, where that is past the limit */
+#define ENTROPY_LIMIT 0.1    /* nats, as a layer's mean */
 
 /* From best to worst. The worst that applies is the verdict. */
 typedef enum { VERDICT_HEALTHY, VERDICT_LOGIT_GROWTH, VERDICT_ENTROPY_COLLAPSE, VERDICT_NON_FINITE } verdict_kind;
@@ -29,6 +30,7 @@ typedef struct {
 
 /* Plain data, which starts as {0}. */
 typedef struct {
+    double logit_limit; /* 0 unless the run started from a trained model: see stability_set_baseline */
     sighting first[SYMPTOM_COUNT];
     /* Over the blocks, and of finite values only: in all steps, and in the last that had any. */
     sighting largest_logit, lowest_entropy;
@@ -44,6 +46,11 @@ typedef struct {
     double logit, entropy;
     int64_t logit_head, entropy_head; /* those with the largest logit and the lowest entropy, or -1 */
 } layer_reading;
+
+/* Some sound pretrained models have large logits, so they are judged by their growth from the first step's. */
+void stability_set_baseline(stability_watch *watch, const attention_monitor *first_step);
+/* The limit in force, given a watch's or a log's `logit_limit`. */
+double stability_logit_limit(double own);
 
 /* `layer` is the monitor's, in which the pool follows the blocks. */
 layer_reading stability_reading(int64_t step, const attention_monitor *monitor, const architecture *arch,

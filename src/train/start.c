@@ -148,12 +148,11 @@ static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_er
         return false;
     if (!plan->checkpoint && job->model[0] != '\0') {
         plan->start = START_MODEL;
-        plan->model = locate_model(job->model, observer, err);
+        plan->model = import_model(job->model, options_wishes(&plan->identity.options), observer, err);
         if (!plan->model)
             return false;
     }
-    return !start_origin(plan) ||
-           run_folder_check_spares(&plan->folder, safetensors_path(start_origin(plan)->tensors), err);
+    return !start_origin(plan) || run_folder_check_spares(&plan->folder, start_origin(plan)->path, err);
 }
 
 /* ---- Choosing and checking ---- */

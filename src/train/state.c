@@ -79,6 +79,7 @@ json_t *state_to_json(const run_state *state, vit22_error *err)
     if (json_put(object, "position", json_of_fields(state_fields, state, err), err) && put_losses(object, state, err) &&
         put_monitor(object, state->monitor, err) &&
         json_put(object, "initial_loss", json_of_real(state->initial_loss), err) &&
+        json_put(object, "logit_limit", json_of_real(state->watch.logit_limit), err) &&
         json_put(object, "stability", stability_to_json(&state->watch, err), err) &&
         (!state->line || json_put(object, "line", json_incref(state->line), err)))
         return object;
@@ -112,6 +113,8 @@ bool state_from_json(const json_t *object, const architecture *arch, run_state *
             (head_record){real_at(attention, 3 * i), real_at(attention, 3 * i + 1), real_at(attention, 3 * i + 2)};
     state->line = json_incref(line);
     state->initial_loss = json_to_real(json_object_get(object, "initial_loss"));
-    return json_to_fields(position, state_fields, state, err) &&
-           stability_from_json(json_object_get(object, "stability"), &state->watch, err);
+    bool ok = json_to_fields(position, state_fields, state, err) &&
+              stability_from_json(json_object_get(object, "stability"), &state->watch, err);
+    state->watch.logit_limit = json_number_value(json_object_get(object, "logit_limit"));
+    return ok;
 }

@@ -108,7 +108,7 @@ static bool check_origin_is_spared(const sweep *s, const run_plan *plan, vit22_e
     if (!s->clears || (!origin && from[0] == '\0'))
         return true;
     /* A replay with no checkpoint to start at still needs the other run's options. */
-    char *path = origin ? text_copy(safetensors_path(origin->tensors), err) : path_join(from, RUN_OPTIONS_NAME, err);
+    char *path = origin ? text_copy(origin->path, err) : path_join(from, RUN_OPTIONS_NAME, err);
     bool ok = path && sweep_folder_check_spares(&s->folder, path, err);
     mem_free(path);
     return ok;

@@ -12,13 +12,15 @@
 
 /* ---- Memory ---- */
 
-int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t images, int threads)
+int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads)
 {
-    int64_t flat = size_add(size_mul(params_bytes(arch), 2), optimizer_bytes(arch, kind));
+    int64_t frozen = recipe_frozen_layers(r, arch->depth);
+    int64_t flat =
+        size_add(params_bytes(arch) + params_bytes_from(arch, frozen), optimizer_bytes(arch, frozen, r->optimizer));
     int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
     int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
     int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
-    return size_add(size_add(flat, pass_bytes(arch, FOR_TRAINING, images)), size_add(host, scratch));
+    return size_add(size_add(flat, pass_training_bytes(arch, frozen, images)), size_add(host, scratch));
 }
 
 /* The size of the fewest equal pieces of at most `most`. */
@@ -36,7 +38,7 @@ int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
 
 typedef struct {
     const architecture *arch;
-    optimizer_kind kind;
+    const recipe *recipe;
     trainer_budget budget;
 } training_job;
 
@@ -44,12 +46,14 @@ static int64_t job_bytes(const void *context, int64_t images)
 {
     const training_job *job = context;
     int64_t other = size_add(job->budget.other, size_mul(job->budget.other_per_image, images));
-    return size_add(trainer_bytes(job->arch, job->kind, images, job->budget.threads), other);
+    return size_add(trainer_bytes(job->arch, job->recipe, images, job->budget.threads), other);
 }
 
 bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err)
 {
-    training_job context = {arch, r->optimizer, budget};
+    if (!recipe_check_depth(r, arch->depth, err))
+        return false;
+    training_job context = {arch, r, budget};
     memory_job job = {"training this model", "--micro-batch", size_min(r->micro_batch, r->batch), job_bytes, &context};
     if (r->micro_batch == AUTOMATIC) {
         job.images = trainer_best_micro_batch(arch, r->batch);
@@ -59,6 +63,11 @@ bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit
         return false;
     r->micro_batch = job.images;
     return true;
+}
+
+double trainer_flops(const trainer *t)
+{
+    return arch_training_flops(&t->net->arch, t->net->frozen);
 }
 
 static bool allocate_host_arrays(trainer *t, vit22_error *err)
@@ -80,7 +89,7 @@ trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit
     if (!t)
         return NULL;
     t->recipe = *r;
-    t->net = network_new(be, arch, FOR_TRAINING, err);
+    t->net = network_new_frozen(be, arch, recipe_frozen_layers(r, arch->depth), err);
     t->monitor = t->net ? monitor_new(arch, err) : NULL;
     t->pass = t->monitor ? pass_new(be, t->net, FOR_TRAINING, r->micro_batch, err) : NULL;
     if (t->pass && optimizer_open(&t->optimizer, r->optimizer, t->net, err) && allocate_host_arrays(t, err))
@@ -148,8 +157,8 @@ static double measure_gradients(trainer *t)
     size_t depth = (size_t)t->net->arch.depth;
     memset(t->layer_grad_norm, 0, (depth + 2) * sizeof(double));
     memset(t->qk_grad_norm, 0, depth * sizeof(double));
-    for (int64_t i = 0; i < t->net->params.count; i++)
-        add_squares(t, &t->net->params.items[i]);
+    for (int64_t i = 0; i < t->net->trained.count; i++)
+        add_squares(t, &t->net->trained.items[i]);
 
     double total = 0;
     for (size_t layer = 0; layer < depth + 2; layer++) {
@@ -194,7 +203,7 @@ bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_obs
     *report =
         (step_report){.lr = schedule * r->lr, .layer_grad_norm = t->layer_grad_norm, .qk_grad_norm = t->qk_grad_norm};
 
-    op_zero(t->net->be, params_view(&t->net->params, t->net->grads));
+    op_zero(t->net->be, params_view(&t->net->trained, t->net->grads));
     monitor_reset(t->monitor);
     for (int64_t first = 0; first < source.images; first += r->micro_batch) {
         micro_batch piece = {step, first, size_min(r->micro_batch, source.images - first), t->pixels, t->targets};
@@ -209,8 +218,7 @@ bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_obs
         report->trouble = layer_name(&t->net->arch, find_trouble(t, report->loss));
         return true;
     }
-    bool clipped = r->clip_grad > 0 && report->grad_norm > r->clip_grad;
-    optimizer_update(&t->optimizer, r, t->net, schedule, clipped ? r->clip_grad / report->grad_norm : 1);
+    report->overflowed = optimizer_update(&t->optimizer, r, t->net, schedule, report->grad_norm);
     if (r->qk_clip > 0)
         qk_clip(t->net, t->monitor, r->qk_clip);
     return true;

@@ -28,6 +28,7 @@ typedef struct {
     const double *qk_grad_norm;    /* [depth]: of the query and key rows of each block's matrix */
     bool applied;                  /* false if the loss or a gradient was not finite; nothing then changed */
     short_text trouble;            /* if not applied, where it began: "blocks.3" */
+    const param *overflowed;       /* NULL, or what the update made non-finite; no step can follow that */
 } step_report;
 
 typedef struct {
@@ -43,7 +44,7 @@ typedef struct {
 } trainer;
 
 /* What trainer_new and its cpu back end would allocate for micro-batches of `images`. It sticks at INT64_MAX. */
-int64_t trainer_bytes(const architecture *arch, optimizer_kind kind, int64_t images, int threads);
+int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads);
 /* The automatic micro-batch where memory is no limit: an even split of the batch that stays in cache. */
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch);
 
@@ -61,6 +62,8 @@ bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit
 /* `r` is resolved, with its micro-batch settled. The weights start at zero. `be` must outlive the trainer. */
 trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit22_error *err);
 void trainer_free(trainer *t);
+/* Useful FLOPs for each image of a step. */
+double trainer_flops(const trainer *t);
 
 /* Takes step number `step`, from 1. It fails only if the source does, or if the observer cancels, and then the weights
  * and the optimiser are as they were. */

@@ -291,7 +291,7 @@ TEST(the_automatic_micro_batch_is_an_even_split_that_fits)
     assert_int_equal(trainer_best_micro_batch(&tiny, 3), 3);
 
     recipe r = options_of("batch=8").recipe;
-    trainer_budget budget = {.threads = 1, .max_memory = trainer_bytes(&tiny, OPTIMIZER_ADAMW, 5, 1)};
+    trainer_budget budget = {.threads = 1, .max_memory = trainer_bytes(&tiny, &r, 5, 1)};
     assert_ok(trainer_fit(&tiny, budget, &r, &err));
     assert_int_equal(r.micro_batch, 4);
     r.micro_batch = 8;
