@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "data/mistakes.h"
 #include "eval/evaluate.h"
+#include "eval/seen.h"
 #include "train/fine_tuning.h"
 #include "train/start.h"
 
@@ -46,6 +47,7 @@ static bool design_model(run_plan *plan, vit22_error *err)
         card.arch = origin->card.arch;
         card.arch.classes = o->shape.classes = classes;
         card.preprocess = origin->card.preprocess;
+        card.fitted = origin->card.fitted;
         if (o->job.from[0] != '\0' && options_given(o, "qk-norm") && o->shape.qk_norm)
             card.arch.qk_norm = true; /* a replay may add it, as a remedy */
         if (!options_adjust_architecture(o, &card.arch, err))
@@ -104,6 +106,14 @@ static bool read_data(run_plan *plan, const vit22_observer *observer, vit22_erro
     return true;
 }
 
+static bool remember_data(run_plan *plan, vit22_error *err)
+{
+    const dataset *data = plan->data;
+    return plan->start == START_FINISHED || plan->identity.options.recipe.steps == 0 ||
+           seen_record(&plan->card, FITTED_WEIGHTS, data->splits[SPLIT_TRAIN].samples, data->splits[SPLIT_TRAIN].count,
+                       err);
+}
+
 static bool check_decay(const recipe *r, vit22_error *err)
 {
     bool head = r->weight_decay < 1;
@@ -123,9 +133,7 @@ static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
         return false;
     if (plan->start != START_FINISHED && (!design_model(plan, err) || !fit_in_memory(plan, err)))
         return false;
-    if (!read_data(plan, request.observer, err))
-        return false;
-    return start_check(plan, err);
+    return read_data(plan, request.observer, err) && start_check(plan, err) && remember_data(plan, err);
 }
 
 run_plan *plan_make(run_request request, vit22_error *err)

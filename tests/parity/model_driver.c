@@ -127,6 +127,17 @@ static void print_inference(trainer *t, const batches *b)
     pass *p = have(pass_new(t->net->be, t->net, FOR_INFERENCE, b->images, &err));
     pass_forward(p, b->pixels, b->images, NULL, t->logits);
     print_floats("inference_logits", t->logits, b->images * t->net->arch.classes);
+    static const char *const kinds[] = {"pooled", "avg", "tokens"};
+    const architecture *arch = &t->net->arch;
+    int64_t most = size_max(arch_features(arch), pass_feature_floats(arch, FEATURES_TOKENS));
+    float *values = have(mem_alloc((size_t)(b->images * most), sizeof(float), &err));
+    for (feature_kind kind = FEATURES_POOLED; kind <= FEATURES_TOKENS; kind++) {
+        pass_features(p, kind, values);
+        print_floats(kinds[kind], values, b->images * pass_feature_floats(arch, kind));
+    }
+    pass_attention(p, values);
+    print_floats("attention", values, b->images * arch_patches(arch));
+    mem_free(values);
     pass_free(p);
 }
 
@@ -187,7 +198,8 @@ static int run(bool training, const char *backend_name, char **paths, char **set
         run_training(t, &b);
     else
         run_gradients(t, &b);
-    checkpoint_extras extras = {.buffers = &(stored_buffer){"optimizer.grad.", t->net->grads}, .buffer_count = 1};
+    checkpoint_extras extras = {.buffers = &(stored_buffer){"optimizer.grad.", t->net->grads, &t->net->trained},
+                                .buffer_count = 1};
     need(model_file_save(paths[2], &file->card, t->net, &extras, &err));
 
     mem_free(b.pixels);

@@ -50,7 +50,7 @@ def metadata_of(path):
 
 def random_like(name, value):
     """Zero biases and unit gains would hide faults, so nothing keeps its first value."""
-    if name.endswith("norm.weight") or re.search(r"norm\d\.weight", name):
+    if re.search(r"norm(\d|_pre)?\.weight|\.gamma", name):
         return 1 + 0.3 * torch.randn_like(value)
     if name.endswith(".weight"):
         return torch.randn_like(value) / value[0].numel() ** 0.5
@@ -94,7 +94,7 @@ def run_library(command, backend, folder, batch, /, **options):
     lines = drive(command, backend, *paths, **options)
     tensors = load_file(paths[2])
     weights = {name: value for name, value in tensors.items() if not name.startswith("optimizer.")}
-    return lines, weights, {name: tensors[f"optimizer.grad.{name}"] for name in weights}
+    return lines, weights, {name.removeprefix("optimizer.grad."): tensors[name] for name in tensors.keys() - weights}
 
 
 def assert_agrees(got, want, quantity, backend, where, tolerance=TOLERANCE, floor=FLOOR):

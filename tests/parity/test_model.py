@@ -22,6 +22,8 @@ from safetensors.torch import load_file, save_file
 
 IMAGES = 3
 CLASSIC = {"block": "sequential", "norm": "layer", "norm_bias": "on", "qkv_bias": "on", "qk_norm": "off"}
+DINO = CLASSIC | {"pool": "token", "gelu": "erf", "layer_scale": "on"}
+REGISTERS = {"registers": 4, "patch_positions_only": "on"}
 ARCHITECTURES = {
     "paper": {},
     "micro": {"width": 64, "depth": 4, "mlp_width": 256, "channels": 1, "classes": 10},
@@ -42,6 +44,20 @@ ARCHITECTURES = {
     "head-size-5-unused-pixels": {"width": 15, "heads": 3, "mlp_width": 31, "image_size": 23, "patch": 7},
     "one-token": {"image_size": 4},
     "padded-rows": {"width": 256, "heads": 4, "mlp_width": 256, "depth": 1, "image_size": 32, "patch": 16},
+    "dinov2": DINO,
+    "dinov2-registers-swiglu": DINO | REGISTERS | {"swiglu": "on"},
+    "dinov2-classifier": DINO | REGISTERS | {"pool": "both"},
+    "clip": CLASSIC | {"pool": "token", "gelu": "sigmoid", "pre_norm": "on", "projection": 20},
+    "siglip-average": CLASSIC | {"pool": "avg", "last_norm": "before"},
+    "pwee": CLASSIC | REGISTERS | {"block": "parallel", "pool": "avg", "layer_scale": "on", "registers": 1},
+    "xp": {"pool": "token", "pre_norm": "on", "patch_positions_only": "on"},
+    "attention-pool-without-registers": {"registers": 2, "spare_class_token": "on"},
+    "attention-pool-of-all-then-norm": {"registers": 2, "pool_all_tokens": "on", "last_norm": "after"},
+    "average-without-class-token": {"pool": "avg", "spare_class_token": "on", "projection": 60},
+    "average-of-all": {"pool": "avg", "spare_class_token": "on", "pool_all_tokens": "on"},
+    "class-token-then-norm": {"pool": "token", "last_norm": "after", "registers": 1},
+    "no-last-norm": {"pool": "token", "last_norm": "none"},
+    "swiglu-and-attention-pool": {"block": "sequential", "swiglu": "on"},
 }
 
 
@@ -80,6 +96,28 @@ def test_logits_and_every_gradient_agree_with_timm(case, backend):
     compare(model, batch, backend, folder, name)
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_features_and_attention_maps_agree_with_timm(case, backend, monkeypatch):
+    name, folder, model, batch = case
+    (printed,), _, _ = run_library("gradients", backend, folder, batch, batch=IMAGES)
+    layers = []
+
+    def attention(q, k, v, **_):
+        layers.append((q @ k.transpose(-2, -1) / q.shape[-1] ** 0.5).softmax(-1))
+        return layers[-1] @ v
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attention)
+    tokens = model.forward_features(batch["pixels"].permute(0, 3, 1, 2).double())
+    pooled, patches = model.forward_head(tokens, pre_logits=True), model.patch_embed.num_patches
+    weights = layers[-1].mean(1)[..., -patches:]  # [images, queries, patches]
+    pooled_queries = weights if model.pool_include_prefix else weights[:, -patches:]
+    shares = pooled_queries.mean(1) if model.global_pool == "avg" else weights[:, 0]
+
+    for kind, want in {"pooled": pooled, "avg": tokens[:, -patches:].mean(1), "tokens": tokens[:, -patches:]}.items():
+        assert_agrees(printed[kind], want, "features", backend, f"{name}, {kind}")
+    assert_agrees(printed["attention"], shares, "attention maps", backend, name)
+
+
 @pytest.mark.parametrize("loss", ["softmax", "sigmoid"])
 def test_each_smoothed_loss_agrees_with_pytorch(tmp_path, loss):
     model = random_model(tmp_path / "model.safetensors", {})
@@ -88,8 +126,9 @@ def test_each_smoothed_loss_agrees_with_pytorch(tmp_path, loss):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("block", ["parallel", "sequential"])
-def test_drop_path_scales_the_same_branches_as_timm(tmp_path, block, backend):
-    model = random_model(tmp_path / "model.safetensors", {"block": block})
+@pytest.mark.parametrize("layer_scale", ["off", "on"])
+def test_drop_path_scales_the_same_branches_as_timm(tmp_path, block, layer_scale, backend):
+    model = random_model(tmp_path / "model.safetensors", {"block": block, "layer_scale": layer_scale})
     branches = [module for name, module in model.named_modules() if "drop_path" in name]
     scales = torch.tensor([[1.25, 0, 1.25], [0, 2, 2], [1.5, 1.5, 0], [0, 4, 0]])[: len(branches)]
     for module, scale in zip(branches, scales, strict=True):

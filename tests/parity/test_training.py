@@ -9,12 +9,16 @@ from reference import BACKENDS, assert_agrees, logits_of, loss_of, random_batch,
 STEPS, BATCH = 10, 5
 COMMON = {"steps": STEPS, "batch": BATCH, "micro_batch": 2, "warmup": 3, "cooldown": 2, "drop_path": 0}
 COMMON |= {"weight_decay": 0.3, "head_weight_decay": 3.0, "independent_decay": "off", "layer_decay": 1}
+COMMON |= {"head_lr_factor": 1}
 
 # Adam divides a gradient by its own size plus epsilon. Where the true gradient is zero, as a key bias's is, float32
 # leaves noise near 1e-8, which a smaller epsilon would blow up to a whole step.
 ADAMW = {"optimizer": "adamw", "lr": 3e-3, "beta1": 0.9, "beta2": 0.95, "adam_eps": 1e-4}
 SGD = {"optimizer": "sgd", "lr": 0.02, "momentum": 0.9}
+FINE_TUNING = {"layer_decay": 0.7, "head_lr_factor": 4, "train_blocks": 1}
+PRETRAINED = {"block": "sequential", "pool": "token", "layer_scale": "on", "swiglu": "on", "registers": 2}
 RECIPES = {
+    "fine-tuning": ADAMW | FINE_TUNING | {"schedule": "cosine", "loss": "softmax", "smoothing": 0.0, "clip_grad": 1.0},
     "adamw": ADAMW | {"schedule": "cosine", "loss": "softmax", "smoothing": 0.1, "clip_grad": 6.0},
     "adamw-sigmoid": ADAMW | {"schedule": "rsqrt", "loss": "sigmoid", "smoothing": 0.0, "clip_grad": 1.0},
     "sgd": SGD | {"schedule": "linear", "loss": "softmax", "smoothing": 0.0, "clip_grad": 6.0},
@@ -38,6 +42,13 @@ def decay_of(name, parameter, recipe):
     return recipe["head_weight_decay" if name.startswith("head.") else "weight_decay"]
 
 
+def layers_above(name, depth):
+    """0 for what follows the blocks, 1 for the last block, and so on down to the stem."""
+    if name.startswith("blocks."):
+        return depth - int(name.split(".")[1])
+    return 0 if name.startswith(("norm.", "attn_pool.", "head.")) else depth + 1
+
+
 class DecoupledSGD(torch.optim.SGD):
     """PyTorch's SGD adds decay to the gradient. Here it shrinks the weights, as in AdamW."""
 
@@ -51,7 +62,12 @@ class DecoupledSGD(torch.optim.SGD):
 
 def optimizer_for(model, recipe):
     key = "weight_decay" if recipe["optimizer"] == "adamw" else "decay"
-    groups = [{"params": [value], key: decay_of(name, value, recipe)} for name, value in model.named_parameters()]
+    groups = []
+    for name, value in model.named_parameters():
+        above = layers_above(name, len(model.blocks))
+        value.requires_grad_(above <= recipe.get("train_blocks", math.inf))
+        share = recipe["layer_decay"] ** above * (recipe["head_lr_factor"] if name.startswith("head.") else 1)
+        groups.append({"params": [value], key: decay_of(name, value, recipe), "share": share})
     if recipe["optimizer"] == "adamw":
         return torch.optim.AdamW(groups, betas=(recipe["beta1"], recipe["beta2"]), eps=recipe["adam_eps"])
     return DecoupledSGD(groups, momentum=recipe["momentum"])
@@ -62,7 +78,7 @@ def train(model, batches, recipe):
     for pixels, targets in zip(batches["pixels"].split(BATCH), batches["targets"].split(BATCH), strict=True):
         rate = rate_at(len(log) + 1, recipe)
         for group in optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["share"]
         optimizer.zero_grad()
         loss = loss_of(logits_of(model, pixels), targets, recipe["loss"], recipe["smoothing"])
         loss.backward()
@@ -75,7 +91,7 @@ def train(model, batches, recipe):
 @pytest.fixture(scope="module", params=RECIPES)
 def run(request, tmp_path_factory):
     folder, recipe = tmp_path_factory.mktemp(request.param), COMMON | RECIPES[request.param]
-    model = random_model(folder / "model.safetensors", {})
+    model = random_model(folder / "model.safetensors", PRETRAINED if request.param == "fine-tuning" else {})
     batches = random_batch(model, STEPS * BATCH)
     start = {name: value.clone() for name, value in model.state_dict().items()}
     return request.param, folder, recipe, batches, start, train(model, batches, recipe), model.state_dict()

@@ -263,6 +263,25 @@ TEST(weights_that_overflow_are_never_saved)
     assert_int_equal(checkpoint_count(run), 0);
 }
 
+TEST(an_update_that_overflows_stops_the_run_at_its_own_step)
+{
+    const char *run = scratch_path("spoilt");
+    attempt a = {0};
+    assert_ok(train_in(scratch_path("sound"), NULL, "steps=2"));
+    assert_fails(train_in(run, &a, "from=%s steps=50 lr=3e38 checkpoint-every=1", scratch_path("sound")),
+                 VIT22_ERROR_DIVERGED, "after step 3: its update overflowed in patch_embed.proj.weight");
+    assert_int_equal(a.result.first_warning, 3);
+    assert_int_equal(checkpoint_count(run), 0);
+    assert_false(path_is_file(scratch_path("spoilt/model.safetensors")));
+
+    json_t *log = read_log(run);
+    assert_int_equal(json_array_size(log), 1);
+    assert_near(number(json_array_get(log, 0), "step"), 3, 0);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(log, 0), "non_finite")),
+                        "the updated weights");
+    json_decref(log);
+}
+
 TEST(likely_mistakes_are_refused_or_warned_of)
 {
     const char *run = scratch_path("mistaken");
@@ -300,6 +319,7 @@ int main(void)
         cmocka_unit_test(the_page_says_how_a_run_ended),
         cmocka_unit_test(ten_non_finite_steps_stop_the_run_with_its_last_good_checkpoint),
         cmocka_unit_test(weights_that_overflow_are_never_saved),
+        cmocka_unit_test(an_update_that_overflows_stops_the_run_at_its_own_step),
         cmocka_unit_test(likely_mistakes_are_refused_or_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

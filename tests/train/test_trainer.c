@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -261,6 +262,49 @@ TEST(a_non_finite_gradient_is_not_applied_and_the_next_step_is)
     rig_free(&r);
 }
 
+TEST(the_classifier_has_its_own_multiple_of_the_rate)
+{
+    rig r = rig_of("optimizer=sgd lr=0.2 weight-decay=0.5 layer-decay=0.5 head-lr-factor=3");
+    assert_ok(step(&r, 1));
+    assert_moved(&r, "head.weight", 1 - 0.3 * 0.5, 0.3);
+    assert_moved(&r, "head.bias", 1, 0.3);
+    assert_moved(&r, "norm.weight", 1, 0.1);
+    assert_moved(&r, "blocks.1.in_proj.weight", 1 - 0.05 * 0.5, 0.05);
+    rig_free(&r);
+}
+
+TEST(frozen_layers_stay_as_they_are_and_the_rest_move_as_they_would)
+{
+    const char *settings[] = {"drop-path=0.3 qk-clip=0.01", "optimizer=muon block=sequential pool=token"};
+    for (int i = 0; i < 6; i++) {
+        char freezing[100];
+        snprintf(freezing, sizeof freezing, "%s train-blocks=%d", settings[i / 3], i % 3);
+        rig all = rig_of(settings[i / 3]), some = rig_of(freezing);
+        assert_ok(step(&all, 1) && step(&some, 1));
+        const network *net = some.t->net;
+        for (const param *p = net->params.items; p < net->params.items + net->params.count; p++) {
+            const float *want = p->layer > 2 - i % 3 ? all.t->net->weights : some.before;
+            assert_memory_equal(net->weights + p->offset, want + p->offset, (size_t)param_elements(p) * sizeof(float));
+        }
+        assert_memory_not_equal(net->weights, some.before, (size_t)net->params.floats * sizeof(float));
+        rig_free(&all);
+        rig_free(&some);
+    }
+}
+
+TEST(a_frozen_block_costs_only_its_weights)
+{
+    architecture arch, deeper;
+    assert_ok(arch_preset("base", &arch, &err));
+    deeper = arch;
+    deeper.depth++;
+    recipe r = options_of("train-blocks=2").recipe;
+    int64_t weights = params_bytes(&deeper) - params_bytes(&arch);
+    assert_near(trainer_bytes(&deeper, &r, 8, 1) - trainer_bytes(&arch, &r, 8, 1), weights, weights / 1000.0);
+    assert_near(arch_training_flops(&deeper, 12) - arch_training_flops(&arch, 11),
+                arch_inference_flops(&deeper) - arch_inference_flops(&arch), 1);
+}
+
 TEST(cancelling_between_micro_batches_drops_the_step)
 {
     rig r = rig_of("micro-batch=2");
@@ -311,6 +355,9 @@ int main(void)
         cmocka_unit_test(adamw_corrects_both_moments),
         cmocka_unit_test(a_non_finite_loss_is_not_applied_and_its_layer_is_named),
         cmocka_unit_test(a_non_finite_gradient_is_not_applied_and_the_next_step_is),
+        cmocka_unit_test(the_classifier_has_its_own_multiple_of_the_rate),
+        cmocka_unit_test(frozen_layers_stay_as_they_are_and_the_rest_move_as_they_would),
+        cmocka_unit_test(a_frozen_block_costs_only_its_weights),
         cmocka_unit_test(cancelling_between_micro_batches_drops_the_step),
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(the_automatic_micro_batch_is_an_even_split_that_fits),
