@@ -43,10 +43,10 @@ static options resolved(const char *run)
     return o;
 }
 
-static model_card card_of(const char *model)
+static model_card card_of(const char *origin)
 {
     model_card card;
-    model_file *file = locate_model(model, NULL, &err);
+    model_file *file = locate_model(origin, NULL, &err);
     assert_ok(file && card_copy(&file->card, &card, &err));
     model_file_close(file);
     return card;
@@ -69,9 +69,9 @@ TEST(an_encoder_gets_a_classifier_and_learns)
 
 TEST(a_model_has_gentler_defaults_which_given_values_override)
 {
-    const char *model = encoder("plain", 1);
+    const char *origin = encoder("plain", 1);
     assert_ok(train_in(scratch_path("scratch"), NULL, "steps=0"));
-    assert_ok(train_in(scratch_path("gentle"), NULL, "model=%s threads=1", model));
+    assert_ok(train_in(scratch_path("gentle"), NULL, "model=%s threads=1", origin));
     recipe from_scratch = resolved("scratch").recipe, gentle = resolved("gentle").recipe;
     assert_true(gentle.lr < from_scratch.lr && gentle.layer_decay < from_scratch.layer_decay);
     assert_true(gentle.head_lr_factor > 1 && from_scratch.head_lr_factor == 1);
@@ -80,7 +80,7 @@ TEST(a_model_has_gentler_defaults_which_given_values_override)
     assert_near(resolved("kept").recipe.head_lr_factor, 1, 0);
 
     const char *settings = "lr=0.001 layer-decay=1 head-lr-factor=1 beta2=0.95 batch=128 epochs=10";
-    assert_ok(train_in(scratch_path("given"), NULL, "model=%s threads=1 %s", model, settings));
+    assert_ok(train_in(scratch_path("given"), NULL, "model=%s threads=1 %s", origin, settings));
     recipe given = resolved("given").recipe;
     assert_true(given.lr == 0.001 && given.layer_decay == 1 && given.head_lr_factor == 1 && given.beta2 == 0.95);
     assert_true(given.batch == 128 && given.steps == 10);
@@ -92,19 +92,19 @@ TEST(a_run_repeats_from_its_options_and_resumes_without_its_origin)
                               "train-blocks=3 image-size=12 fit=pad"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *whole = scratch_path("whole-%zu", i), *halves = scratch_path("halves-%zu", i);
-        const char *again = scratch_path("again-%zu", i), *model = encoder("passing", 1);
+        const char *again = scratch_path("again-%zu", i), *origin = encoder("passing", 1);
         char all[4096];
-        snprintf(all, sizeof all, "model=%s " QUICK " %s", model, settings[i]);
+        snprintf(all, sizeof all, "model=%s " QUICK " %s", origin, settings[i]);
         assert_ok(train_in(whole, NULL, "%s", all));
         assert_ok(train_in(again, NULL, "config=%s/run.json", whole));
         assert_same_run(again, whole);
 
         train_until(halves, 3, all);
-        assert_int_equal(remove(model), 0);
-        assert_fails(train_in(halves, NULL, "model=%s resume=on train-blocks=2", model), VIT22_ERROR_CONFLICT,
+        assert_int_equal(remove(origin), 0);
+        assert_fails(train_in(halves, NULL, "model=%s resume=on train-blocks=2", origin), VIT22_ERROR_CONFLICT,
                      "--train-blocks");
-        assert_fails(train_in(halves, NULL, "model=%s resume=on fit=squash", model), VIT22_ERROR_CONFLICT, "--fit");
-        assert_ok(train_in(halves, NULL, "model=%s resume=on", model));
+        assert_fails(train_in(halves, NULL, "model=%s resume=on fit=squash", origin), VIT22_ERROR_CONFLICT, "--fit");
+        assert_ok(train_in(halves, NULL, "model=%s resume=on", origin));
         assert_same_run(halves, whole);
     }
     model_card card = card_of(scratch_path("whole-3"));
@@ -114,11 +114,11 @@ TEST(a_run_repeats_from_its_options_and_resumes_without_its_origin)
 
 TEST(only_the_last_blocks_are_trained_and_have_optimiser_state)
 {
-    const char *model = encoder("plain", 1), *run = scratch_path("last");
-    assert_ok(train_in(run, NULL, "model=%s train-blocks=1 lr=0.01 " QUICK, model));
-    assert_true(first_weight(run, "patch_embed.proj.weight") == first_weight(model, "patch_embed.proj.weight"));
-    assert_true(first_weight(run, "blocks.1.mlp.fc2.weight") == first_weight(model, "blocks.1.mlp.fc2.weight"));
-    assert_true(first_weight(run, "blocks.2.mlp.fc2.weight") != first_weight(model, "blocks.2.mlp.fc2.weight"));
+    const char *origin = encoder("plain", 1), *run = scratch_path("last");
+    assert_ok(train_in(run, NULL, "model=%s train-blocks=1 lr=0.01 " QUICK, origin));
+    assert_true(first_weight(run, "patch_embed.proj.weight") == first_weight(origin, "patch_embed.proj.weight"));
+    assert_true(first_weight(run, "blocks.1.mlp.fc2.weight") == first_weight(origin, "blocks.1.mlp.fc2.weight"));
+    assert_true(first_weight(run, "blocks.2.mlp.fc2.weight") != first_weight(origin, "blocks.2.mlp.fc2.weight"));
 
     safetensors_reader *saved = safetensors_open(checkpoint_in(run, 8), &err);
     assert_ok(saved);
@@ -127,7 +127,8 @@ TEST(only_the_last_blocks_are_trained_and_have_optimiser_state)
     safetensors_close(saved);
 
     const char *other = scratch_path("refused");
-    assert_fails(train_in(other, NULL, "model=%s train-blocks=4", model), VIT22_ERROR_USAGE, "more than the model's 3");
+    assert_fails(train_in(other, NULL, "model=%s train-blocks=4", origin), VIT22_ERROR_USAGE,
+                 "more than the model's 3");
     assert_fails(train_in(other, NULL, "from=%s train-blocks=2", run), VIT22_ERROR_CONFLICT, "--train-blocks 1");
 }
 
@@ -151,15 +152,15 @@ static verdict_kind diagnosed(const char *run)
 
 TEST(logits_that_start_large_are_judged_by_their_growth)
 {
-    const char *model = encoder("sharp", 30), *steady = scratch_path("steady"), *wild = scratch_path("wild");
+    const char *origin = encoder("sharp", 30), *steady = scratch_path("steady"), *wild = scratch_path("wild");
     attempt a = {0};
-    assert_ok(train_in(steady, &a, "model=%s " QUICK, model));
+    assert_ok(train_in(steady, &a, "model=%s " QUICK, origin));
     assert_true(a.result.largest_logit > LOGIT_LIMIT);
     assert_string_equal(a.warnings, "");
     assert_int_equal(a.result.verdict, VERDICT_HEALTHY);
     assert_int_equal(diagnosed(steady), VERDICT_HEALTHY);
 
-    assert_ok(train_in(wild, &a, "model=%s lr=100 weight-decay=0 " QUICK, model));
+    assert_ok(train_in(wild, &a, "model=%s lr=100 weight-decay=0 " QUICK, origin));
     assert_contains(a.warnings, "logit growth");
     assert_contains(a.warnings, "try a lower --lr");
     assert_int_not_equal(diagnosed(wild), VERDICT_HEALTHY);
