@@ -156,7 +156,7 @@ static mlp_weights mlp(walk *w, const char *norm_name, bool biased, bool gated)
 {
     int64_t d = w->arch->width, m = w->arch->mlp_width;
     part u = {ROLE_MLP_IN, m};
-    mlp_weights layer = {.gelu = w->arch->gelu};
+    mlp_weights layer = {.gelu = gated ? GELU_SILU : w->arch->gelu};
     layer.norm = norm(w, norm_name);
     layer.in = linear(w, "mlp.fc1", matrix(SHARD_ROWS, gated ? PARTS(u, u) : PARTS(u), d), biased);
     layer.out = linear(w, "mlp.fc2", matrix(SHARD_COLS, PARTS({ROLE_MLP_OUT, m}), d), biased);

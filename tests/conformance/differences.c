@@ -166,7 +166,7 @@ static void check_attention(suite *s, bool qk_norm, bool layer_norm, float soft_
 void check_finite_differences(suite *s)
 {
     suite_open(s, (backend_limits){WIDTH, KEYS, HEAD_SIZE});
-    for (gelu_form gelu = GELU_TANH; gelu <= GELU_SIGMOID; gelu++)
+    for (gelu_form gelu = GELU_TANH; gelu <= GELU_SILU; gelu++)
         check_mlp(s, gelu);
     for (int kind = 0; kind < 4; kind++)
         check_norm(s, kind & 1, kind & 2);

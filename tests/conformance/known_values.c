@@ -39,6 +39,7 @@ static void gelu_has_its_known_values_and_saturates(suite *s)
     expect_gelu(s, GELU_ERF, -2.7F, -0.00936083, -0.02466955, 1e-6);
     expect_gelu(s, GELU_TANH, -2.7F, -0.00888759, -0.02466786, 1e-6);
     expect_gelu(s, GELU_SIGMOID, -2.7F, -0.02699251, -0.03548474, 1e-6);
+    expect_gelu(s, GELU_SILU, -2.7F, -0.17002806, -0.09634747, 1e-6);
     for (gelu_form form = GELU_TANH; form <= GELU_SIGMOID; form++) {
         expect_gelu(s, form, 0, 0, 0.5, 1e-6);
         for (size_t i = 0; i < COUNT_OF(far); i++) {
@@ -152,7 +153,7 @@ static void the_sum_of_squares_is_finite_only_if_every_element_is(suite *s)
 
 static void a_nan_passes_through_every_gelu(suite *s)
 {
-    for (gelu_form form = GELU_TANH; form <= GELU_SIGMOID; form++) {
+    for (gelu_form form = GELU_TANH; form <= GELU_SILU; form++) {
         trial t = {s->tested[0]};
         linear_layer layer = {.weight = constant(&t, WIDTH, 1, NAN)};
         tensor y = constant(&t, 1, WIDTH, 0);

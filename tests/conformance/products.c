@@ -102,7 +102,7 @@ static void run_linear(trial *t, const void *config)
     sizes s = c->size;
     linear_layer layer = make_layer(t, c);
     tensor x = make_rows(t, "x", c, s.k), y = trial_output(t, "y", s.m, s.n);
-    epilogue then = {.gelu = (gelu_form)((s.m + s.n + c->options) % 3), .keep_slope = c->options & SLOPE};
+    epilogue then = {.gelu = (gelu_form)((s.m + s.n + c->options) % 4), .keep_slope = c->options & SLOPE};
     if (c->options & GELU_APART)
         then.gelu_into = trial_output(t, "gelu", s.m, gelu_cols(c, s.n));
     if (c->options & GELU_IN_PLACE)

@@ -14,9 +14,10 @@ static gelu_point gelu_at(gelu_form form, double x)
     if (form == GELU_ERF) {
         gate = erfc(-x / M_SQRT2) / 2;
         d_gate = exp(-x * x / 2) / sqrt(2 * M_PI);
-    } else if (form == GELU_SIGMOID) {
-        gate = 1 / (1 + exp(-1.702 * x));
-        d_gate = 1.702 * gate * (1 - gate);
+    } else if (form == GELU_SIGMOID || form == GELU_SILU) {
+        double steepness = form == GELU_SILU ? 1 : 1.702;
+        gate = 1 / (1 + exp(-steepness * x));
+        d_gate = steepness * gate * (1 - gate);
     } else {
         double t = tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x));
         gate = (1 + t) / 2;
