@@ -34,21 +34,25 @@ static void name_in(const char *word, char name[static NAME_SIZE])
     name[length] = '\0';
 }
 
-static bool find_flag(const char *word, flag *found)
+/* Among the flags that one of `commands` takes. */
+static bool find_flag(const char *word, unsigned commands, flag *found)
 {
     char name[NAME_SIZE];
     name_in(word, name);
     for (size_t i = 0; i < flag_count(); i++) {
         *found = flag_at(i);
         bool is_letter = found->letter && name[0] == found->letter && !name[1];
-        if (word[1] == '-' ? strcmp(name, found->option.name) == 0 : is_letter)
+        if ((found->option.commands & commands) && (word[1] == '-' ? strcmp(name, found->option.name) == 0 : is_letter))
             return true;
     }
     return false;
 }
 
-static int refuse_unknown(const command *cmd, const char *word)
+static int refuse_flag(const command *cmd, const char *word)
 {
+    flag other;
+    if (find_flag(word, EVERY_COMMAND, &other))
+        return REFUSE("%s does not take --%s; see 'vit22 %s --help'", cmd->name, other.option.name, cmd->name);
     char name[NAME_SIZE];
     name_in(word, name);
     const char *nearest = "help";
@@ -89,6 +93,12 @@ static int apply(const flag *f, const char *value, invocation *call)
     case FLAG_LOGITS:
         call->logits = true;
         break;
+    case FLAG_HEAT_MAP:
+        call->heat_map = value;
+        break;
+    case FLAG_CSV:
+        call->csv = true;
+        break;
     case FLAG_JSON:
         call->json = true;
         break;
@@ -105,10 +115,8 @@ static int apply(const flag *f, const char *value, invocation *call)
 static int take_flag(const command *cmd, int count, char **words, int *at, invocation *call)
 {
     flag f;
-    if (!find_flag(words[*at], &f))
-        return refuse_unknown(cmd, words[*at]);
-    if (!(f.option.commands & cmd->bit))
-        return REFUSE("%s does not take --%s; see 'vit22 %s --help'", cmd->name, f.option.name, cmd->name);
+    if (!find_flag(words[*at], cmd->bit, &f))
+        return refuse_flag(cmd, words[*at]);
 
     const char *equals = strchr(words[*at], '=');
     if (f.option.bare)

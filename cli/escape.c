@@ -67,6 +67,25 @@ void write_json_string(FILE *stream, const char *text)
     fputc('"', stream);
 }
 
+void write_csv_text(FILE *stream, const char *text)
+{
+    const char *first = text + strspn(text, " ");
+    bool formula = *first && strchr("=+-@\t\r\n", *first);
+    const char *quote = formula || strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
+    fprintf(stream, "%s%s", quote, formula ? "'" : "");
+    while (*text) {
+        character c = next_character(text);
+        if (c.code == '"')
+            fputs("\"\"", stream);
+        else if ((c.code == NOT_UTF8 || is_control(c.code)) && !strchr("\t\r\n", *text))
+            fputc('?', stream);
+        else
+            fwrite(text, 1, c.length, stream);
+        text += c.length;
+    }
+    fputs(quote, stream);
+}
+
 static bool is_printable(const char *text)
 {
     for (character c; *text; text += c.length) {

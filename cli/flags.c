@@ -6,7 +6,6 @@
     {                                                                                                                  \
         .group = "Output", __VA_ARGS__                                                                                 \
     }
-#define EVERY_COMMAND (~0U)
 
 static const flag own_flags[] = {
     {FLAG_VARY,
@@ -19,13 +18,20 @@ static const flag own_flags[] = {
      OWN(.name = "output", .help = "The folder to write", .value_name = "DIR", .commands = VIT22_TRAIN | VIT22_SWEEP),
      'o'},
     {FLAG_OUTPUT,
-     OWN(.name = "output", .help = "The file to write", .value_name = "FILE",
-         .commands = VIT22_PROBE | VIT22_CALIBRATE | VIT22_EMBED | VIT22_CONVERT),
+     OWN(.name = "output", .help = "The model file to write", .value_name = "FILE",
+         .commands = VIT22_PROBE | VIT22_CALIBRATE | VIT22_CONVERT),
+     'o'},
+    {FLAG_OUTPUT,
+     OWN(.name = "output", .help = "The array to write; X.paths.txt gets each row's file", .value_name = "X.npy",
+         .commands = VIT22_EMBED),
      'o'},
     {FLAG_TOP, OWN(.name = "top", .help = "Classes to show for each image", .value_name = "K", .default_text = "1",
                    .commands = VIT22_PREDICT)},
     {FLAG_LOGITS, OWN(.name = "logits", .help = "Add every class's logit, before temperature", .bare = 1,
                       .commands = VIT22_PREDICT)},
+    {FLAG_HEAT_MAP, OWN(.name = "heat-map", .help = "Draw where the model looks, as a PNG for each image",
+                        .value_name = "DIR", .commands = VIT22_PREDICT)},
+    {FLAG_CSV, OWN(.name = "csv", .help = "Print results as CSV", .bare = 1, .commands = VIT22_PREDICT)},
     {FLAG_JSON, OWN(.name = "json", .help = "Print results as JSON", .bare = 1, .commands = EVERY_COMMAND)},
     {FLAG_QUIET, OWN(.name = "quiet", .help = "Show no progress or notes", .bare = 1, .commands = EVERY_COMMAND), 'q'},
     {FLAG_HELP, OWN(.name = "help", .help = "Show this text", .bare = 1, .commands = EVERY_COMMAND), 'h'},

@@ -4,7 +4,20 @@
 
 #include "command.h"
 
-typedef enum { FLAG_OPTION, FLAG_OUTPUT, FLAG_VARY, FLAG_TOP, FLAG_LOGITS, FLAG_JSON, FLAG_QUIET, FLAG_HELP } flag_kind;
+#define EVERY_COMMAND (~0U)
+
+typedef enum {
+    FLAG_OPTION,
+    FLAG_OUTPUT,
+    FLAG_VARY,
+    FLAG_TOP,
+    FLAG_LOGITS,
+    FLAG_HEAT_MAP,
+    FLAG_CSV,
+    FLAG_JSON,
+    FLAG_QUIET,
+    FLAG_HELP
+} flag_kind;
 
 typedef struct {
     flag_kind kind;
@@ -12,6 +25,7 @@ typedef struct {
     char letter; /* of its short form, or 0 */
 } flag;
 
+/* Two flags may share a name, if no command takes both. */
 size_t flag_count(void);
 flag flag_at(size_t index);
 

@@ -6,6 +6,35 @@
 
 enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
 
+enum { ONLY_RUNS = VIT22_EVAL | VIT22_PREDICT | VIT22_EMBED | VIT22_PROBE | VIT22_CALIBRATE | VIT22_DIAGNOSE };
+
+static const char left_out[] = "For a checkpoint whose config leaves them out";
+
+/* An option's words are written for training. These commands need others; NULL keeps what is there. */
+static const vit22_option rewordings[] = {
+    {.name = "image-size", .commands = ONLY_RUNS, .default_text = "the model's"},
+    {.name = "fit", .commands = ONLY_RUNS, .default_text = "the model's"},
+    {.name = "heads", .commands = ONLY_RUNS, .group = left_out, .default_text = "the model's"},
+    {.name = "gelu", .commands = ONLY_RUNS, .group = left_out, .default_text = "the model's"},
+    {.name = "norm-epsilon", .commands = ONLY_RUNS, .group = left_out, .default_text = "the model's"},
+    {.name = "batch", .commands = ONLY_RUNS, .help = "Images at a time", .default_text = "by the model's size"},
+    {.name = "seed",
+     .commands = VIT22_PROBE,
+     .group = "Data",
+     .help = "Decides which images are held out, and which are the shots"},
+    {.name = "seed", .commands = VIT22_CONVERT, .group = "Architecture", .help = "Decides a new model's weights"},
+};
+
+static void reword(const command *cmd, vit22_option *option)
+{
+    for (const vit22_option *r = rewordings; r < rewordings + COUNT_OF(rewordings); r++)
+        if ((r->commands & cmd->bit) && strcmp(r->name, option->name) == 0) {
+            option->group = r->group ? r->group : option->group;
+            option->help = r->help ? r->help : option->help;
+            option->default_text = r->default_text ? r->default_text : option->default_text;
+        }
+}
+
 void help_program(FILE *stream, const command *const *commands, size_t count)
 {
     fputs("Train and run Vision Transformers with the ViT-22B architecture.\n\n"
@@ -65,6 +94,7 @@ void help_command(const command *cmd)
         flag f = flag_at(i);
         if (!(f.option.commands & cmd->bit))
             continue;
+        reword(cmd, &f.option);
         if (strcmp(group, f.option.group) != 0)
             printf("\n%s:\n", f.option.group);
         group = f.option.group;

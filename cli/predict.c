@@ -1,215 +1,126 @@
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "arguments.h"
+#include "answers.h"
 #include "console.h"
-#include "escape.h"
-#include "progress.h"
-#include "results.h"
-#include "signals.h"
+#include "inputs.h"
+
+enum { MOST_STEM_BYTES = 200 }; /* a file's name may have 255 */
 
 typedef struct {
     const invocation *call;
     vit22_predictor *predictor;
-    size_t classes, top;
-    bool strict;
-    bool shows_progress; /* results on a terminal are progress enough */
-
-    /* The files under way: a folder's, or neighbours on the command line, which share batches. */
-    const char *const *paths;
-    size_t count;
-    bool named;
-
-    size_t failed, skipped; /* files that were named, and that were found in folders */
-    int stop_status;        /* why the receiver ended the work */
+    answer_form form;
+    inputs list;
 } prediction;
 
-/* ---- A line for each file ---- */
+/* ---- Heat maps ---- */
 
-static void print_json_guess(const vit22_guess *guess)
+typedef struct {
+    char text[VIT22_VALUE_SIZE + 256];
+} file_path;
+
+/* The bytes of a file's name to keep: not its extension, and no part of a character. */
+static int stem_length(const char *name)
 {
-    printf("\"label\": ");
-    write_json_string(stdout, guess->label);
-    printf(", \"probability\": ");
-    print_json_number(guess->probability);
+    const char *dot = strrchr(name, '.');
+    size_t length = dot ? (size_t)(dot - name) : strlen(name);
+    if (length > MOST_STEM_BYTES)
+        for (length = MOST_STEM_BYTES; length > 0 && ((unsigned char)name[length] & 0xC0) == 0x80;)
+            length--;
+    return (int)length;
 }
 
-static void print_logits(const prediction *job, const char *separator)
+/* DIR/0007-cat.png for the seventh input. The number keeps equal names apart, on any file system. */
+static file_path heat_map_path(const prediction *job, size_t index)
 {
-    const float *logits = vit22_predictor_logits(job->predictor);
-    for (size_t i = 0; i < job->classes; i++) {
-        fputs(i ? separator : "", stdout);
-        printf(job->call->json && !isfinite(logits[i]) ? "null" : "%.9g", logits[i]);
-    }
+    const char *folder = job->call->heat_map, *input = job->list.paths[index], *slash = strrchr(input, '/');
+    const char *name = slash ? slash + 1 : input;
+    file_path path;
+    snprintf(path.text, sizeof path.text, "%s%s%04zu-%.*s.png", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+             index + 1, stem_length(name), name);
+    return path;
 }
 
-static void start_json_line(const char *path)
+static int check_heat_maps_are_new(const prediction *job)
 {
-    printf("{\"path\": ");
-    write_json_string(stdout, path);
-    printf(", ");
+    int status = EXIT_DONE;
+    for (size_t i = 0; job->call->heat_map && i < job->list.count && status == EXIT_DONE; i++)
+        status = check_output_is_new(job->call, heat_map_path(job, i).text);
+    return status;
 }
 
-static void print_json_line(const prediction *job, const char *path, const vit22_guess *guesses)
-{
-    start_json_line(path);
-    print_json_guess(&guesses[0]);
-    printf(", \"top\": [");
-    for (size_t i = 0; i < job->top; i++) {
-        printf("%s{\"index\": %zu, ", i ? ", " : "", guesses[i].index);
-        print_json_guess(&guesses[i]);
-        putchar('}');
-    }
-    if (job->call->logits) {
-        printf("], \"logits\": [");
-        print_logits(job, ", ");
-    }
-    puts("]}");
-}
+/* ---- Answering ---- */
 
-static void print_plain_line(const prediction *job, const char *path, const vit22_guess *guesses)
+static void answer_with(prediction *job, size_t index, const vit22_guess *guesses)
 {
-    write_printable(stdout, path);
-    for (size_t i = 0; i < job->top; i++) {
-        putchar('\t');
-        write_printable(stdout, guesses[i].label);
-        printf("\t%.4f", guesses[i].probability);
+    vit22_error err;
+    file_path drawn;
+    answer a = {job->list.paths[index], .guesses = guesses, .logits = vit22_predictor_logits(job->predictor)};
+    if (job->call->heat_map) {
+        drawn = heat_map_path(job, index);
+        a.heat_map = drawn.text;
     }
-    if (job->call->logits) {
-        putchar('\t');
-        print_logits(job, " ");
-    }
-    putchar('\n');
-}
-
-static void print_json_failure(const char *path, const char *message)
-{
-    start_json_line(path);
-    printf("\"error\": ");
-    write_json_string(stdout, message);
-    puts("}");
-}
-
-/* ---- Going through the inputs ---- */
-
-/* Within a folder only damage may be skipped: a missing decoder or an I/O error would make the results depend on the
- * machine. */
-static void take_failure(prediction *job, const char *path, const vit22_error *failure)
-{
-    if (job->call->json)
-        print_json_failure(path, failure->message);
-    if (job->named) {
-        console_error("%s", failure->message);
-        job->failed++;
-    } else if (failure->status == VIT22_ERROR_DAMAGED && !job->strict) {
-        console_warning("%s", failure->message);
-        job->skipped++;
-    } else {
-        job->stop_status = console_failure(failure);
-    }
+    if (a.heat_map && vit22_draw_attention(job->predictor, a.path, a.heat_map, job->call->options, &err))
+        job->list.stop_status = console_failure(&err);
+    else
+        answers_print(&job->form, &a);
 }
 
 static int receive(void *user, size_t index, const vit22_guess *guesses, const vit22_error *failure)
 {
     prediction *job = user;
-    if (failure)
-        take_failure(job, job->paths[index], failure);
-    else if (job->call->json)
-        print_json_line(job, job->paths[index], guesses);
-    else
-        print_plain_line(job, job->paths[index], guesses);
-
-    if (job->shows_progress)
-        console_observer.progress(NULL,
-                                  &(vit22_progress){"predicting", (int64_t)index + 1, (int64_t)job->count, NAN, NAN});
-    if (!console_flush()) {
-        job->stop_status = EXIT_FAILED;
-    } else if (signals_received()) {
-        console_error("interrupted");
-        job->stop_status = EXIT_SIGNAL + signals_received();
+    if (index == 0)
+        answers_print_header(&job->form);
+    if (failure) {
+        vit22_error told = inputs_fail(&job->list, index, failure);
+        answers_print(&job->form, &(answer){job->list.paths[index], told.message});
+    } else {
+        answer_with(job, index, guesses);
     }
-    return job->stop_status;
+    return inputs_advance(&job->list, index + 1);
 }
 
-static int predict_files(prediction *job, char **paths, size_t count, bool named)
+static answer_form form_for(const invocation *call, const vit22_model *model)
 {
+    char least[64] = "";
+    vit22_options_get(call->options, "min-confidence", least, sizeof least, NULL);
+    size_t classes = vit22_model_class_count(model);
+    return (answer_form){call, classes, call->top < classes ? call->top : classes, strtod(least, NULL) > 0};
+}
+
+static int predict_all(prediction *job)
+{
+    const invocation *call = job->call;
     vit22_error err;
-    job->paths = (const char *const *)paths;
-    job->count = count;
-    job->named = named;
-    if (!vit22_predict_files(job->predictor, job->paths, count, job->top, receive, job, &err))
-        return EXIT_DONE;
-    return job->stop_status ? job->stop_status : console_failure(&err);
-}
-
-static int predict_folder(prediction *job, const char *folder)
-{
-    vit22_error err;
-    char **paths;
-    size_t count;
-    if (vit22_find_images(folder, &paths, &count, &err))
-        return console_failure(&err);
-    if (count == 0) {
-        snprintf(err.message, sizeof err.message, "%s: this folder holds no images", folder);
-        job->named = true;
-        take_failure(job, folder, &err);
-    }
-    int status = predict_files(job, paths, count, false);
-    vit22_paths_free(paths, count);
-    return status;
-}
-
-static size_t count_leading_files(char **inputs, size_t count)
-{
-    struct stat facts;
-    size_t files = 0;
-    while (files < count && !(stat(inputs[files], &facts) == 0 && S_ISDIR(facts.st_mode)))
-        files++;
-    return files;
-}
-
-static int predict_inputs(prediction *job, char **inputs, size_t count)
-{
-    int status = EXIT_DONE;
-    for (size_t at = 0; at < count && status == EXIT_DONE;) {
-        size_t files = count_leading_files(inputs + at, count - at);
-        status = files ? predict_files(job, inputs + at, files, true) : predict_folder(job, inputs[at]);
-        at += files ? files : 1;
-    }
-    progress_erase();
-    if (job->skipped && status == EXIT_DONE)
-        console_warning("skipped %zu damaged file%s", job->skipped, job->skipped == 1 ? "" : "s");
-    return job->failed && status == EXIT_DONE ? EXIT_INPUT_FAILED : status;
-}
-
-/* A batch takes memory whether or not it is filled. A folder's images are not counted until their turn. */
-static vit22_status limit_batch(const invocation *call, vit22_error *err)
-{
-    char batch[32];
-    size_t count = call->operand_count;
-    if (vit22_options_get(call->options, "batch", batch, sizeof batch, err))
-        return err->status;
-    if (count_leading_files(call->operands, count) < count || strtoull(batch, NULL, 10) <= count)
-        return VIT22_OK;
-    snprintf(batch, sizeof batch, "%zu", count);
-    return vit22_options_set(call->options, "batch", batch, err);
+    vit22_model *model = NULL;
+    bool ready = !vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) &&
+                 !vit22_predictor_new(model, call->options, &job->predictor, &err);
+    job->form = form_for(call, model);
+    if (ready && inputs_advance(&job->list, 0) == EXIT_DONE)
+        vit22_predict_files(job->predictor, (const char *const *)job->list.paths, job->list.count, job->form.top,
+                            receive, job, &err);
+    vit22_predictor_free(job->predictor);
+    vit22_model_close(model);
+    return inputs_finish(&job->list, &err);
 }
 
 static int run_predict(const invocation *call)
 {
-    vit22_error err;
-    vit22_model *model = NULL;
-    prediction job = {call, .strict = arguments_switch(call, "strict"), .shows_progress = !isatty(STDOUT_FILENO)};
-    bool failed = limit_batch(call, &err) ||
-                  vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
-                  vit22_predictor_new(model, call->options, &job.predictor, &err);
-    job.classes = vit22_model_class_count(model);
-    job.top = call->top < job.classes ? call->top : job.classes;
-    int status = failed ? console_failure(&err) : predict_inputs(&job, call->operands, call->operand_count);
-    vit22_predictor_free(job.predictor);
-    vit22_model_close(model);
+    if (call->csv && call->json)
+        return console_failure(&(vit22_error){VIT22_ERROR_USAGE, "give --csv or --json, not both"});
+    if (call->heat_map && strlen(call->heat_map) >= VIT22_VALUE_SIZE)
+        return console_failure(&(vit22_error){VIT22_ERROR_USAGE, "the path of --heat-map is too long"});
+    prediction job = {call};
+    /* Results on a terminal are progress enough. */
+    int status = inputs_list(call, isatty(STDOUT_FILENO) ? NULL : "predicting", &job.list);
+    if (status == EXIT_DONE)
+        status = check_heat_maps_are_new(&job);
+    if (status == EXIT_DONE)
+        status = predict_all(&job);
+    inputs_free(&job.list);
     return status;
 }
 
@@ -218,7 +129,7 @@ const command predict_command = {
     .bit = VIT22_PREDICT,
     .usage = "-m MODEL INPUT...",
     .summary = "Classify image files, and the images in folders",
-    .example = "vit22 predict -m run --top 3 cat.jpg new/",
+    .example = "vit22 predict -m pets.safetensors --top 3 cat.jpg new/",
     .operand = "INPUT",
     .many_operands = true,
     .needs_model = true,

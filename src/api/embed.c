@@ -53,6 +53,11 @@ typedef struct {
 static bool deliver(void *context, size_t index, size_t row, const vit22_error *failure, vit22_error *err)
 {
     const delivery *to = context;
+    /* With no receiver to tell, a row must not go missing for want of memory. */
+    if (failure && failure->status == VIT22_ERROR_MEMORY && !to->receive) {
+        *err = *failure;
+        return false;
+    }
     const float *features = failure ? NULL : to->p->features + row * vit22_feature_count(to->p, NULL);
     if (features && to->file && !embedding_file_add(to->file, to->paths[index], features, err))
         return false;

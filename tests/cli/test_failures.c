@@ -131,15 +131,16 @@ TEST(a_job_that_cannot_fit_is_refused_with_what_it_needs)
     assert_refused(VIT22("bench", "--arch", "22b", "--max-memory", "1G", "-q"), 1, " GB");
     assert_refused(VIT22("bench", "--arch", "tiny", "--batch=64", "--micro-batch=64", "--max-memory=500M", "-q"), 1,
                    "--micro-batch");
-    assert_refused(VIT22("predict", "-m", trained_model(), photos(), "--batch=100000", "--max-memory=100M"), 1,
+    assert_refused(VIT22("eval", "-m", trained_model(), photos(), "--batch=100000", "--max-memory=100M", "-q"), 1,
                    "--batch");
-    assert_refused(VIT22("eval", "-m", trained_model(), photos(), "--max-memory", "1k"), 1, "needs");
+    assert_refused(VIT22("predict", "-m", trained_model(), photos(), "--max-memory", "1k"), 1, "needs");
 }
 
-TEST(a_batch_larger_than_the_named_files_takes_no_more_memory)
+TEST(a_batch_larger_than_the_inputs_takes_no_more_memory)
 {
     const char *model = trained_model(), *image = scratch_path("photos/test/class0/0.png");
-    assert_status(VIT22("predict", "-m", model, image, "--batch=1000000", "--max-memory=50M", "--threads=1"), 0);
+    assert_status(VIT22("predict", "-m", model, image, photos(), "--batch=1000000", "--max-memory=50M", "--threads=1"),
+                  0);
 }
 
 TEST(training_that_stays_non_finite_stops_with_status_3)
@@ -175,7 +176,7 @@ int main(void)
         cmocka_unit_test(a_damaged_data_set_is_named_and_even_force_then_keeps_the_earlier_run),
         cmocka_unit_test(a_run_is_replaced_only_by_force),
         cmocka_unit_test(a_job_that_cannot_fit_is_refused_with_what_it_needs),
-        cmocka_unit_test(a_batch_larger_than_the_named_files_takes_no_more_memory),
+        cmocka_unit_test(a_batch_larger_than_the_inputs_takes_no_more_memory),
         cmocka_unit_test(training_that_stays_non_finite_stops_with_status_3),
         cmocka_unit_test(closed_streams_do_not_leak_into_a_runs_files),
     };

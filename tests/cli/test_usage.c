@@ -5,7 +5,8 @@
 
 #include "program.h"
 
-static const char *const commands[] = {"train", "sweep", "eval", "predict", "diagnose", "info", "bench", NULL};
+static const char *const commands[] = {"train", "sweep", "eval",      "predict", "diagnose", "info",
+                                       "bench", "probe", "calibrate", "embed",   "convert",  NULL};
 
 TEST(the_program_names_its_release_and_commands)
 {
@@ -31,7 +32,24 @@ TEST(help_has_an_example_and_only_the_commands_own_options)
         assert_null(strstr(help, "(null)"));
         assert_int_equal(strstr(help, "--schedule cosine|rsqrt|linear|constant") != NULL, i <= 1);
     }
+    assert_null(strstr(VIT22("embed", "--help").out, "preset"));
     assert_string_equal(VIT22("help", "eval").out, VIT22("eval", "-h").out);
+}
+
+TEST(each_command_has_its_own_kind_of_output)
+{
+    const char *const forms[][2] = {{"train", "DIR"},      {"sweep", "DIR"},    {"probe", "FILE"},
+                                    {"calibrate", "FILE"}, {"convert", "FILE"}, {"embed", "X.npy"}};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        const char *help = VIT22(forms[i][0], "--help").out;
+        assert_int_equal(count_matches(help, "-o, --output "), 1);
+        assert_memory_equal(strstr(help, "--output ") + strlen("--output "), forms[i][1], strlen(forms[i][1]));
+        assert_refused(VIT22(forms[i][0], "-o", "x", "--output"), 2, "--output needs a value");
+    }
+    assert_refused(VIT22("predict", "-m", "m", "x", "-o", "y"), 2, "predict does not take --output");
+    assert_refused(VIT22("embed", "-m", "m", "x"), 2, "needs -o X.npy");
+    assert_refused(VIT22("embed", "--csv"), 2, "embed does not take --csv");
+    assert_refused(VIT22("predict", "--heatmap", "d"), 2, "did you mean --heat-map?");
 }
 
 TEST(the_manual_has_every_command_and_option)
@@ -187,6 +205,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_program_names_its_release_and_commands),
         cmocka_unit_test(help_has_an_example_and_only_the_commands_own_options),
+        cmocka_unit_test(each_command_has_its_own_kind_of_output),
         cmocka_unit_test(the_manual_has_every_command_and_option),
         cmocka_unit_test(a_mistyped_command_or_flag_gets_the_nearest_right_one),
         cmocka_unit_test(an_option_of_another_command_is_refused),

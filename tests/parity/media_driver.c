@@ -2,10 +2,10 @@
  *
  *     media_driver FILE
  *     media_driver FILE resize FILTER WIDTH HEIGHT LEFT TOP RIGHT BOTTOM
- *     media_driver FILE fit FILTER FIT SIZE RESIZE CHANNELS
+ *     media_driver FILE fit FILTER FIT SIZE RESIZE CHANNELS [ROUNDING]
  *     media_driver FILE distort KIND AMOUNT
  *
- * FILTER, FIT and KIND are the values of their enums. */
+ * FILTER, FIT, ROUNDING and KIND are the values of their enums. */
 #include <stdio.h>
 #include <string.h>
 
@@ -28,6 +28,7 @@ static bool change(const image *img, const char *command, const double *n, image
     recipe.filter = (resize_filter)n[0];
     recipe.fit = (fit_mode)n[1];
     recipe.resize = (int)n[3];
+    recipe.rounding = (crop_rounding)n[5];
     return preprocess_check(&recipe, err) && preprocess_fit(&recipe, img, out, err);
 }
 

@@ -1,4 +1,4 @@
-"""Decoding, resizing and RandAugment's operations give Pillow's bytes."""
+"""Decoding, resizing and RandAugment's operations give Pillow's bytes, and fitting gives each origin's."""
 
 import io
 import os
@@ -111,6 +111,54 @@ def test_fitting_is_a_resize_and_torchvisions_centre_crop(tmp_path, mode, channe
         want = image.convert("L" if channels == 1 else "RGB").resize(resized, Image.Resampling.BICUBIC)
         got = ours(saved(image, tmp_path / "a.png"), "fit", 1, int(squash), size, resize, channels)
         assert_same(got, want.crop((left, top, left + size, top + size)))
+
+
+FITS = {"center": 0, "squash": 1, "border": 2}
+PLAIN_BICUBIC, ROUNDING_DOWN = 2, 1
+SHAPES = [(227, 224), (229, 224), (224, 231), (640, 427), (97, 301), (31, 17)]
+
+
+@pytest.mark.parametrize("crop_mode", FITS)
+@pytest.mark.parametrize("crop_pct", [1.0, 0.875, 1.15])
+def test_fitting_has_timms_bytes(tmp_path, crop_mode, crop_pct):
+    from timm.data import create_transform
+
+    options = {"interpolation": "bicubic", "mean": (0.5, 0.5, 0.5), "normalize": False}
+    transform = create_transform(224, crop_pct=crop_pct, crop_mode=crop_mode, **options)
+    for shape in SHAPES:
+        image = noise("RGB", *shape)
+        got = ours(saved(image, tmp_path / "a.png"), "fit", 1, FITS[crop_mode], 224, int(224 / crop_pct), 3)
+        assert_same(got, transform(image).permute(1, 2, 0))
+
+
+# transformers has a back end on Pillow, and one on torchvision, whose weights have fewer bits.
+@pytest.mark.parametrize(("processor", "tolerance"), [("BitImageProcessorPil", 0), ("BitImageProcessor", 2)])
+@pytest.mark.parametrize("which", range(len(FILTERS)))
+@pytest.mark.parametrize(("squash", "resize"), [(False, 224), (False, 256), (True, 224), (True, 251)])
+def test_fitting_has_transformers_bytes(tmp_path, processor, tolerance, which, squash, resize):
+    import transformers
+
+    size = {"height": resize, "width": resize} if squash else {"shortest_edge": resize}
+    options = {"crop_size": 224, "resample": FILTERS[which], "do_rescale": False, "do_normalize": False}
+    process = getattr(transformers, processor)(size=size, **options)
+    for shape in SHAPES:
+        image = noise("RGB", *shape)
+        got = ours(saved(image, tmp_path / "a.png"), "fit", which, int(squash), 224, resize, 3, ROUNDING_DOWN)
+        want = np.asarray(process(image)["pixel_values"][0]).transpose(1, 2, 0)
+        assert np.abs(got.astype(int) - want).max() <= tolerance
+
+
+def test_plain_bicubic_is_pytorchs_to_within_rounding(tmp_path):
+    import torch
+
+    # Mid-greys, so that neither pass overshoots a byte. Each pass rounds once, and the second magnifies the first's
+    # half by at most 1.375, the sum of the sizes of its weights.
+    for shape, size in [((97, 61), (30, 24)), ((9, 14), (40, 33)), ((1, 3), (5, 2))]:
+        image = noise("RGB", *shape, 64, 192)
+        pixels = torch.tensor(np.asarray(image)).permute(2, 0, 1)[None].double()
+        want = torch.nn.functional.interpolate(pixels, size[::-1], mode="bicubic")[0].permute(1, 2, 0).numpy()
+        got = ours(saved(image, tmp_path / "a.png"), "resize", PLAIN_BICUBIC, *size, 0, 0, *shape)
+        assert np.abs(got - want).max() <= 0.5 * 1.375 + 0.5
 
 
 def warped(image, *matrix):

@@ -1,0 +1,162 @@
+#include "inputs.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "arguments.h"
+#include "console.h"
+#include "progress.h"
+#include "signals.h"
+
+/* ---- Listing ---- */
+
+static bool make_room(inputs *list)
+{
+    if (list->count & (list->count - 1)) /* the room is the next power of two */
+        return true;
+    size_t room = list->count ? 2 * list->count : 1;
+    char **paths = realloc(list->paths, room * sizeof *paths);
+    list->paths = paths ? paths : list->paths;
+    input_kind *kinds = realloc(list->kinds, room * sizeof *kinds);
+    list->kinds = kinds ? kinds : list->kinds;
+    return paths && kinds;
+}
+
+static int add(inputs *list, const char *path, input_kind kind)
+{
+    char *copy = make_room(list) ? strdup(path) : NULL;
+    if (!copy)
+        return console_failure(&(vit22_error){VIT22_ERROR_MEMORY, "out of memory"});
+    list->paths[list->count] = copy;
+    list->kinds[list->count++] = kind;
+    list->files += kind == INPUT_NAMED || kind == INPUT_FOUND;
+    return EXIT_DONE;
+}
+
+static bool holds_idx_files(const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));)
+        found = strstr(entry->d_name, "idx3-ubyte") != NULL;
+    closedir(entries);
+    return found;
+}
+
+static int add_folder(inputs *list, const char *folder)
+{
+    vit22_error err;
+    char **paths;
+    size_t count;
+    if (vit22_find_images(folder, &paths, &count, &err))
+        return console_failure(&err);
+    int status = count ? EXIT_DONE : add(list, folder, holds_idx_files(folder) ? INPUT_IDX_FOLDER : INPUT_EMPTY_FOLDER);
+    for (size_t i = 0; i < count && status == EXIT_DONE; i++)
+        status = add(list, paths[i], INPUT_FOUND);
+    vit22_paths_free(paths, count);
+    return status;
+}
+
+/* A batch takes memory whether or not it is filled. */
+static int limit_batch(const invocation *call, size_t count)
+{
+    vit22_error err;
+    char batch[32];
+    if (vit22_options_get(call->options, "batch", batch, sizeof batch, &err))
+        return console_failure(&err);
+    if (strtoull(batch, NULL, 10) <= count)
+        return EXIT_DONE;
+    snprintf(batch, sizeof batch, "%zu", count);
+    return vit22_options_set(call->options, "batch", batch, &err) ? console_failure(&err) : EXIT_DONE;
+}
+
+int inputs_list(const invocation *call, const char *stage, inputs *list)
+{
+    *list = (inputs){.strict = arguments_switch(call, "strict"), .stage = stage};
+    int status = EXIT_DONE;
+    for (size_t i = 0; i < call->operand_count && status == EXIT_DONE; i++) {
+        struct stat facts;
+        const char *path = call->operands[i];
+        bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+        status = is_folder ? add_folder(list, path) : add(list, path, INPUT_NAMED);
+    }
+    return status == EXIT_DONE ? limit_batch(call, list->count) : status;
+}
+
+void inputs_free(inputs *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->paths[i]);
+    free(list->paths);
+    free(list->kinds);
+}
+
+/* ---- Going through them ---- */
+
+static vit22_error folder_failure(const char *folder, input_kind kind)
+{
+    vit22_error failure = {VIT22_ERROR_DAMAGED};
+    snprintf(failure.message, sizeof failure.message, "%.800s: this folder holds %s", folder,
+             kind == INPUT_IDX_FOLDER ? "IDX files, which train, probe, calibrate and eval read; this command needs "
+                                        "PNG or JPEG files"
+                                      : "no images");
+    return failure;
+}
+
+/* Within a folder only damage may be skipped: a missing decoder or an I/O error would make the results depend on the
+ * machine. */
+vit22_error inputs_fail(inputs *list, size_t index, const vit22_error *failure)
+{
+    input_kind kind = list->kinds[index];
+    vit22_error told = kind == INPUT_NAMED || kind == INPUT_FOUND ? *failure : folder_failure(list->paths[index], kind);
+    if (kind != INPUT_FOUND) {
+        console_error("%s", told.message);
+        list->failed++;
+    } else if (told.status == VIT22_ERROR_DAMAGED && !list->strict) {
+        console_warning("%s", told.message);
+        list->skipped++;
+    } else {
+        list->stop_status = console_failure(&told);
+    }
+    return told;
+}
+
+int inputs_advance(inputs *list, size_t done)
+{
+    if (list->stage && list->stop_status == EXIT_DONE)
+        console_observer.progress(NULL, &(vit22_progress){list->stage, (int64_t)done, (int64_t)list->count, NAN, NAN});
+    if (!console_flush()) {
+        list->stop_status = EXIT_FAILED;
+    } else if (signals_received()) {
+        console_error("interrupted");
+        list->stop_status = EXIT_SIGNAL + signals_received();
+    }
+    return list->stop_status;
+}
+
+int inputs_finish(const inputs *list, const vit22_error *err)
+{
+    progress_erase();
+    if (list->stop_status != EXIT_DONE)
+        return list->stop_status;
+    if (err->status != VIT22_OK)
+        return console_failure(err);
+    if (list->skipped)
+        console_warning("skipped %zu damaged file%s", list->skipped, list->skipped == 1 ? "" : "s");
+    return list->failed ? EXIT_INPUT_FAILED : EXIT_DONE;
+}
+
+int check_output_is_new(const invocation *call, const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || arguments_switch(call, "force"))
+        return EXIT_DONE;
+    console_error("%s exists already; --force replaces it", path);
+    return EXIT_FAILED;
+}
