@@ -52,6 +52,12 @@ add_tests(train layer_train test_fixtures)
 add_tests(api vit22_static test_fixtures)
 add_tests(cli test_fixtures RUNS vit22_program examples)
 
+if(can_download)
+  add_tests(hub layer_import)
+else()
+  register_test(hub sh -c "echo skipped: this build cannot download && exit 77")
+endif()
+
 foreach(name exports layers packages)
   register_test(scripts_${name} ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_${name}.sh)
 endforeach()
