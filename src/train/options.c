@@ -240,7 +240,9 @@ static bool describes_run(const options *o, int index)
             return false;
     if (!(info.uses & IN_TRAIN))
         return false;
-    return info.record == offsetof(options, shape) || has_value(o, index);
+    /* No number stands for training the stem too. Everything else outside the job has been resolved. */
+    bool may_be_unset = info.record == offsetof(options, job) || strcmp(info.field->name, "train-blocks") == 0;
+    return !may_be_unset || has_value(o, index);
 }
 
 json_t *options_to_json(const options *o, vit22_error *err)

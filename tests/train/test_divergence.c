@@ -34,8 +34,8 @@ TEST(the_recipe_diverges_on_fashion_mnist_and_is_told_the_cure)
 {
     const char *source = getenv("VIT22_SOURCE"), *given = getenv("FASHION_MNIST"), *isa = backend_cpu_isa(NULL, &err);
     const char *data = given ? given : "/usr/share/datasets/fashion-mnist";
-    if (!source || !path_is_folder(data) || !isa || strcmp(isa, "avx2") != 0) {
-        print_message("skipped: it needs VIT22_SOURCE, Fashion-MNIST, and the avx2 kernels that it was measured on\n");
+    if (!source || !path_is_folder(data) || !isa || !text_starts_with(isa, "avx")) {
+        print_message("skipped: it needs VIT22_SOURCE, Fashion-MNIST, and AVX kernels to be quick\n");
         skip();
     }
     char recipe_path[4096];

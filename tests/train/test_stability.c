@@ -152,7 +152,7 @@ TEST(a_diverged_run_leaves_a_record_and_is_not_run_again)
     assert_fails(train_in(run, NULL, "resume=on lr=0.1"), VIT22_ERROR_CONFLICT, "--lr");
 }
 
-TEST(weights_that_overflow_at_a_save_are_in_the_log_once)
+TEST(weights_that_overflow_are_in_the_log_once)
 {
     const char *settings[] = {"log-every=1", "log-every=100"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -160,7 +160,7 @@ TEST(weights_that_overflow_at_a_save_are_in_the_log_once)
         attempt a = {0};
         assert_fails(
             train_in(run, &a, "steps=9 warmup=0 lr=3e38 weight-decay=1000 checkpoint-every=1 force=on %s", settings[i]),
-            VIT22_ERROR_DIVERGED, "not saved");
+            VIT22_ERROR_DIVERGED, "update overflowed");
         assert_true(a.result.diverged && a.result.steps == 1);
         assert_string_equal(a.warnings, "");
         assert_int_equal(occurrences(read_file(scratch_path("overflowed/metrics.jsonl"), NULL), "\n"), 1);
@@ -193,7 +193,7 @@ int main(void)
         cmocka_unit_test(healthy_runs_get_no_warning_even_with_one_token),
         cmocka_unit_test(a_run_resumes_exactly_across_a_warning_and_does_not_repeat_it),
         cmocka_unit_test(a_diverged_run_leaves_a_record_and_is_not_run_again),
-        cmocka_unit_test(weights_that_overflow_at_a_save_are_in_the_log_once),
+        cmocka_unit_test(weights_that_overflow_are_in_the_log_once),
         cmocka_unit_test(weights_that_the_last_step_ruins_are_not_healthy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
