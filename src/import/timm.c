@@ -63,26 +63,41 @@ static int64_t length(const shards *tensors, const char *name, int axis)
     return shards_length(tensors, "", name, axis);
 }
 
+static short_text block_scope(int64_t index)
+{
+    short_text scope;
+    snprintf(scope.text, sizeof scope.text, "blocks.%" PRId64 ".", index);
+    return scope;
+}
+
 static int64_t count_blocks(const shards *tensors)
 {
-    for (int64_t depth = 0;; depth++) {
-        short_text scope;
-        snprintf(scope.text, sizeof scope.text, "blocks.%" PRId64 ".", depth);
-        if (!shards_starts(tensors, scope.text))
-            return depth;
-    }
+    int64_t depth = 0;
+    while (shards_starts(tensors, block_scope(depth).text))
+        depth++;
+    return depth;
+}
+
+/* In any block, so that the loss of one block's tensor is reported as that. */
+static bool blocks_have(const shards *tensors, const architecture *arch, const char *sequential, const char *parallel)
+{
+    bool found = false;
+    for (int64_t i = 0; !found && i < arch->depth; i++)
+        found =
+            shards_find(tensors, block_scope(i).text, arch->block == BLOCK_PARALLEL ? parallel : sequential) != NULL;
+    return found;
 }
 
 static void measure_blocks(const shards *tensors, architecture *arch)
 {
     bool parallel = shards_starts(tensors, "blocks.0.in_");
     arch->block = parallel ? BLOCK_PARALLEL : BLOCK_SEQUENTIAL;
-    arch->norm_bias = has(tensors, parallel ? "blocks.0.in_norm.bias" : "blocks.0.norm1.bias");
+    arch->norm_bias = blocks_have(tensors, arch, "norm1.bias", "in_norm.bias");
     arch->norm = arch->norm_bias ? NORM_LAYER : NORM_RMS;
-    arch->qkv_bias = has(tensors, parallel ? "blocks.0.in_proj.bias" : "blocks.0.attn.qkv.bias");
-    arch->qk_norm = has(tensors, parallel ? "blocks.0.q_norm.weight" : "blocks.0.attn.q_norm.weight");
-    arch->layer_scale = has(tensors, parallel ? "blocks.0.ls.gamma" : "blocks.0.ls1.gamma");
-    arch->mlp_bias = parallel || has(tensors, "blocks.0.mlp.fc1.bias");
+    arch->qkv_bias = blocks_have(tensors, arch, "attn.qkv.bias", "in_proj.bias");
+    arch->qk_norm = blocks_have(tensors, arch, "attn.q_norm.weight", "q_norm.weight");
+    arch->layer_scale = blocks_have(tensors, arch, "ls1.gamma", "ls.gamma");
+    arch->mlp_bias = blocks_have(tensors, arch, "mlp.fc1.bias", "in_proj.weight"); /* a parallel block always has it */
     arch->mlp_width = parallel ? length(tensors, "blocks.0.in_proj.weight", 0) - size_mul(3, arch->width)
                                : length(tensors, "blocks.0.mlp.fc2.weight", 1);
 }
@@ -107,19 +122,24 @@ static bool measure_grid(const shards *tensors, int64_t size, architecture *arch
     return true;
 }
 
+static last_norm_place find_last_norm(const shards *tensors, const architecture *arch)
+{
+    last_norm_place usual = arch_last_norm(arch), place = usual;
+    if (shards_starts(tensors, "fc_norm."))
+        place = LAST_NORM_AFTER;
+    else if (shards_starts(tensors, "norm."))
+        place = LAST_NORM_BEFORE;
+    return place == usual ? arch->last_norm : place;
+}
+
 static bool measure(const shards *tensors, int64_t size, architecture *arch, vit22_error *err)
 {
     arch->channels = length(tensors, "patch_embed.proj.weight", 1);
     arch->patch = length(tensors, "patch_embed.proj.weight", 2);
-    arch->pre_norm = has(tensors, "norm_pre.weight");
+    arch->pre_norm = shards_starts(tensors, "norm_pre.");
     arch->spare_class_token = arch->pool != POOL_TOKEN && has(tensors, "cls_token");
     measure_blocks(tensors, arch);
-    if (arch->last_norm != LAST_NORM_NONE) {
-        last_norm_place place = shards_starts(tensors, "fc_norm.") ? LAST_NORM_AFTER
-                                : shards_starts(tensors, "norm.")  ? LAST_NORM_BEFORE
-                                                                   : arch_last_norm(arch);
-        arch->last_norm = place == arch_last_norm(arch) ? LAST_NORM_AUTO : place;
-    }
+    arch->last_norm = find_last_norm(tensors, arch);
     arch->classes = length(tensors, "head.weight", 0);
     return measure_grid(tensors, size, arch, err);
 }

@@ -1,0 +1,52 @@
+"""Public checkpoints against transformers, from image file to output, on scikit-learn's two photographs.
+
+VIT22_CHECKPOINTS names other repositories to check, and VIT22_PHOTOS a folder of more JPEG and PNG files.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+import sklearn
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from origins import embed, predict, transformers_outputs
+from PIL import Image
+from reference import assert_agrees
+
+CHECKPOINTS = os.environ.get("VIT22_CHECKPOINTS", "google/vit-base-patch16-224 facebook/dinov2-small").split()
+FOLDERS = [Path(sklearn.__file__).parent / "datasets/images", *map(Path, os.environ.get("VIT22_PHOTOS", "").split())]
+PHOTOS = sorted(path for folder in FOLDERS for path in folder.iterdir() if path.suffix in (".jpg", ".png"))
+
+
+def download(name):
+    try:
+        return snapshot_download(name, allow_patterns=["config.json", "preprocessor_config.json", "model.safetensors"])
+    except Exception as error:  # the client's errors share no narrower class
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+def test_public_weights(name, tmp_path):
+    folder = download(name)
+    model_class = getattr(transformers, transformers.AutoConfig.from_pretrained(folder).architectures[0])
+    model = model_class.from_pretrained(folder).eval()
+    images = [Image.open(path).convert("RGB") for path in PHOTOS]
+
+    def origin(backend):
+        processor = transformers.AutoImageProcessor.from_pretrained(folder, backend=backend)
+        outputs = transformers_outputs(model, processor(images, return_tensors="pt").pixel_values)
+        return outputs.get("logits", outputs.get("pooled"))
+
+    # torchvision, the default, rounds some pixels the other way; Pillow's are identical to the library's.
+    usual, identical = origin("torchvision"), origin("pil")
+    if model_class.__name__.endswith("ForImageClassification"):
+        got, labels = predict(folder, PHOTOS)
+        assert labels == [model.config.id2label[i] for i in usual.argmax(dim=1).tolist()]
+    else:
+        got = embed(folder, PHOTOS, tmp_path)
+    cosine = torch.cosine_similarity(got.double(), usual.double()).min().item()
+    print(f"{name}: {len(PHOTOS)} photos, lowest cosine {cosine:.7f}")
+    assert cosine >= 0.9999
+    assert_agrees(got, identical, name.split("/")[1][:21], "", name, tolerance=1e-3)
