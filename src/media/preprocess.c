@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "media/decode.h"
 
 enum { MAX_SIZE = 1 << 14 }; /* the side of a square of IMAGE_MAX_PIXELS */
 
@@ -183,13 +182,5 @@ bool preprocess_image(const preprocess *recipe, const image *img, float *input, 
     if (ok)
         preprocess_scale(recipe, &fitted, input);
     image_free(&fitted);
-    return ok;
-}
-
-bool preprocess_file(const preprocess *recipe, const char *path, float *input, vit22_error *err)
-{
-    image img = {0};
-    bool ok = decode_file(path, &img, err) && preprocess_image(recipe, &img, input, err);
-    image_free(&img);
     return ok;
 }

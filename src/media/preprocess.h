@@ -47,8 +47,6 @@ static inline int64_t preprocess_floats(const preprocess *recipe)
 
 /* Writes the input, [size, size, channels]. An image that has that shape already costs no allocation. */
 bool preprocess_image(const preprocess *recipe, const image *img, float *input, vit22_error *err);
-/* Decodes a file first. */
-bool preprocess_file(const preprocess *recipe, const char *path, float *input, vit22_error *err);
 
 /* The two halves of preprocess_image, for augmentation to go between. */
 bool preprocess_fit(const preprocess *recipe, const image *img, image *fitted, vit22_error *err);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/fault.h"
-#include "fixtures/fixtures.h"
 #include "media/preprocess.h"
 #include "support/test.h"
 
@@ -59,9 +58,8 @@ TEST(an_image_of_the_models_size_is_only_scaled_and_costs_no_allocation)
 TEST(each_channel_has_its_own_mean_and_deviation)
 {
     preprocess recipe = {2, 3, FIT_CROP, 2, FILTER_BILINEAR, {0, 0.1, 0.6}, {1, 0.5, 0.25}};
-    fixture_png(scratch_path("grey.png"), (uint8_t[]){51}, 1, 1, 1);
     float input[12];
-    assert_ok(preprocess_file(&recipe, scratch_path("grey.png"), input, &err));
+    assert_ok(preprocess_image(&recipe, &(image){(uint8_t[]){51}, 1, 1, 1}, input, &err));
     for (int i = 0; i < 12; i++)
         assert_near(input[i], i % 3 == 2 ? -1.6 : 0.2, 1e-6);
 }

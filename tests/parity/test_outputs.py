@@ -27,7 +27,9 @@ def model_beside_photos(tmp_path):
     for label in ["a", "b"]:
         (tmp_path / "photos" / label).mkdir(parents=True)
         for name in NAMES:
-            Image.fromarray(random.integers(0, 256, (9, 12, 3), dtype=np.uint8)).save(tmp_path / "photos" / label / name)
+            Image.fromarray(random.integers(0, 256, (9, 12, 3), dtype=np.uint8)).save(
+                tmp_path / "photos" / label / name
+            )
     vit22("train", tmp_path / "photos", "-o", tmp_path / "run", "--image-size=12", "--depth=1", "--steps=2")
     return tmp_path / "run"
 
