@@ -106,9 +106,14 @@ static bool add_with_parents(folder_set *set, const char *folder, size_t length,
  * bring every other class into a class. */
 static bool add_lineage(folder_set *set, const char *folder, vit22_error *err)
 {
-    for (size_t length = strlen(folder); length > 0; length--)
-        if ((folder[length] == '/' || folder[length] == '\0') && !add_with_parents(set, folder, length, err))
+    for (size_t length = strlen(folder); length > 0; length--) {
+        if (folder[length] != '/' && folder[length] != '\0')
+            continue;
+        if (!add_with_parents(set, folder, length, err))
             return false;
+        if (length >= 3 && strncmp(folder + length - 3, "/..", 3) == 0)
+            break; /* what precedes it may lie below the folder */
+    }
     return true;
 }
 

@@ -38,6 +38,13 @@ TEST(images_come_in_natural_order_from_any_depth)
     assert_lists("order", " 2.JPG 3/deep/1.png 10.png");
 }
 
+TEST(a_path_through_a_subfolder_leaves_nothing_out)
+{
+    add_image("back/a/1.png");
+    add_image("back/b/2.png");
+    assert_lists("back/a/..", " a/1.png b/2.png");
+}
+
 TEST(junk_is_never_listed)
 {
     static const char *const names[] = {"junk/._photo.jpg",     "junk/.DS_Store", "junk/__MACOSX/a.png",
@@ -100,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(images_come_in_natural_order_from_any_depth),
+        cmocka_unit_test(a_path_through_a_subfolder_leaves_nothing_out),
         cmocka_unit_test(junk_is_never_listed),
         cmocka_unit_test(a_file_is_an_image_by_its_extension_or_else_by_its_content),
         cmocka_unit_test(links_are_followed_and_loops_end),
