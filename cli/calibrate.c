@@ -1,9 +1,27 @@
 #include "console.h"
+#include "results.h"
 
 static int run_calibrate(const invocation *call)
 {
-    (void)call;
-    return console_failure(&(vit22_error){VIT22_ERROR_UNSUPPORTED, "this command is not written yet"});
+    vit22_error err;
+    vit22_model *model = NULL;
+    vit22_calibrate_result result = {.size = sizeof result};
+    bool failed =
+        vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
+        vit22_calibrate(model, call->operands[0], call->output, call->options, &console_observer, &result, &err);
+    vit22_model_close(model);
+    if (failed)
+        return console_failure(&err);
+
+    results out = results_begin(call->json);
+    result_text(&out, "split", result.split);
+    result_count(&out, "count", result.count);
+    result_number(&out, "temperature", result.temperature);
+    result_number(&out, "nll", result.nll);
+    result_number(&out, "uncalibrated_nll", result.uncalibrated_nll);
+    result_text(&out, "model", call->output);
+    results_end(&out);
+    return EXIT_DONE;
 }
 
 const command calibrate_command = {

@@ -1,13 +1,84 @@
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "console.h"
-#include "results.h"
+#include "table.h"
+
+enum { MOST_CLASSES_SHOWN = 20, WORST_CLASSES_SHOWN = 10 };
+
+static void print_accuracy(results *out, const vit22_eval_result *result)
+{
+    if (out->json) {
+        result_share(out, "accuracy", result->accuracy);
+        result_share(out, "accuracy_low", result->accuracy_low);
+        result_share(out, "accuracy_high", result->accuracy_high);
+    } else {
+        result_key(out, "accuracy");
+        printf("%.2f%%  (95%% interval: %.2f%% to %.2f%%)\n", 100 * result->accuracy, 100 * result->accuracy_low,
+               100 * result->accuracy_high);
+    }
+    result_share(out, "top5_accuracy", result->top5_accuracy);
+    result_share(out, "balanced_accuracy", result->balanced_accuracy);
+}
+
+static void print_probabilities(results *out, const vit22_eval_result *result)
+{
+    char bins[64];
+    snprintf(bins, sizeof bins, "%" PRId64 " of equal %s", result->bins, result->binning);
+    result_number(out, "temperature", result->temperature);
+    result_number(out, "nll", result->nll);
+    result_number(out, "brier", result->brier);
+    result_number(out, "ece", result->ece);
+    if (out->json || result->temperature != 1) {
+        result_number(out, "uncalibrated_nll", result->uncalibrated_nll);
+        result_number(out, "uncalibrated_brier", result->uncalibrated_brier);
+        result_number(out, "uncalibrated_ece", result->uncalibrated_ece);
+    }
+    result_text(out, "ece_bins", bins);
+    if (out->json) {
+        result_count(out, "bins", result->bins);
+        result_text(out, "binning", result->binning);
+        result_switch(out, "seen", result->seen);
+    }
+}
+
+/* The rows of lowest recall, lowest first. The table has at least that many. */
+static void find_worst(const vit22_table *table, size_t worst[static WORST_CLASSES_SHOWN])
+{
+    for (size_t row = 0; row < vit22_table_rows(table); row++) {
+        double recall = vit22_table_number(table, row, "recall");
+        size_t place = row < WORST_CLASSES_SHOWN ? row : WORST_CLASSES_SHOWN;
+        for (; place > 0 && vit22_table_number(table, worst[place - 1], "recall") > recall; place--)
+            if (place < WORST_CLASSES_SHOWN)
+                worst[place] = worst[place - 1];
+        if (place < WORST_CLASSES_SHOWN)
+            worst[place] = row;
+    }
+}
+
+static void print_classes(results *out, const vit22_table *table)
+{
+    if (out->json || vit22_table_rows(table) <= MOST_CLASSES_SHOWN) {
+        result_table(out, "per_class", table);
+        return;
+    }
+    size_t worst[WORST_CLASSES_SHOWN] = {0};
+    find_worst(table, worst);
+    printf("\nThe %d of %zu classes with the lowest recall; --json lists them all:\n", WORST_CLASSES_SHOWN,
+           vit22_table_rows(table));
+    print_table_rows(table, worst, WORST_CLASSES_SHOWN);
+}
 
 static int run_eval(const invocation *call)
 {
     vit22_error err;
     vit22_model *model = NULL;
     vit22_eval_result result = {.size = sizeof result};
-    bool failed = vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
-                  vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, NULL, &err);
+    vit22_table *table = NULL;
+    char report[VIT22_VALUE_SIZE];
+    bool failed = vit22_options_get(call->options, "report", report, sizeof report, &err) ||
+                  vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
+                  vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, &table, &err);
     vit22_model_close(model);
     if (failed)
         return console_failure(&err);
@@ -16,13 +87,12 @@ static int run_eval(const invocation *call)
     result_text(&out, "split", result.split);
     result_count(&out, "count", result.count);
     result_count(&out, "skipped", result.skipped);
-    result_share(&out, "accuracy", result.accuracy);
-    result_share(&out, "balanced_accuracy", result.balanced_accuracy);
-    result_number(&out, "nll", result.nll);
-    result_number(&out, "brier", result.brier);
-    result_number(&out, "ece", result.ece);
-    result_text(&out, "ece_bins", "15 of equal width");
+    print_accuracy(&out, &result);
+    print_probabilities(&out, &result);
+    result_text(&out, "report", *report ? report : NULL);
+    print_classes(&out, table);
     results_end(&out);
+    vit22_table_free(table);
     return EXIT_DONE;
 }
 
@@ -31,7 +101,7 @@ const command eval_command = {
     .bit = VIT22_EVAL,
     .usage = "-m MODEL DATA",
     .summary = "Score a model on labelled images",
-    .example = "vit22 eval -m run photos/",
+    .example = "vit22 eval -m run photos/ --report scores.html",
     .operand = "DATA",
     .needs_model = true,
     .run = run_eval,

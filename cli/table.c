@@ -48,12 +48,17 @@ static int characters_in(const char *text)
     return count;
 }
 
-static layout measure(const vit22_table *table, const char *name)
+static size_t row_at(const size_t *rows, size_t place)
+{
+    return rows ? rows[place] : place;
+}
+
+static layout measure(const vit22_table *table, const size_t *rows, size_t count, const char *name)
 {
     layout column = {.name = name};
-    for (size_t row = 0; row < vit22_table_rows(table); row++) {
+    for (size_t i = 0; i < count; i++) {
         char space[NUMBER_SIZE];
-        const char *text = cell_text(table, row, name, space);
+        const char *text = cell_text(table, row_at(rows, i), name, space);
         if (!text)
             continue;
         column.width = (int)fmax(column.width, fmax(characters_in(text), characters_in(name)));
@@ -71,19 +76,20 @@ static void print_cell(layout column, const char *text, int *owed)
     *owed = GAP + (column.holds_text ? padding : 0);
 }
 
-static void print_aligned(const vit22_table *table)
+void print_table_rows(const vit22_table *table, const size_t *rows, size_t count)
 {
     layout columns[COLUMN_LIMIT];
-    size_t count = 0;
+    size_t shown = 0;
     for (size_t i = 0; i < COLUMN_LIMIT && vit22_table_column(table, i); i++) {
-        columns[count] = measure(table, vit22_table_column(table, i));
-        count += columns[count].width > 0;
+        columns[shown] = measure(table, rows, count, vit22_table_column(table, i));
+        shown += columns[shown].width > 0;
     }
-    for (size_t line = 0; line <= vit22_table_rows(table); line++) {
+    for (size_t line = 0; line <= count; line++) {
         int owed = 0;
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < shown; i++) {
             char space[NUMBER_SIZE];
-            const char *text = line == 0 ? columns[i].name : cell_text(table, line - 1, columns[i].name, space);
+            const char *text =
+                line == 0 ? columns[i].name : cell_text(table, row_at(rows, line - 1), columns[i].name, space);
             print_cell(columns[i], text ? text : "-", &owed);
         }
         putchar('\n');
@@ -94,7 +100,7 @@ void result_table(results *out, const char *key, const vit22_table *table)
 {
     if (!out->json) {
         putchar('\n');
-        print_aligned(table);
+        print_table_rows(table, NULL, vit22_table_rows(table));
         return;
     }
     result_key(out, key);

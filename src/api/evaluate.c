@@ -1,8 +1,14 @@
+#include <math.h>
 #include <string.h>
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "api/table.h"
+#include "base/observer.h"
 #include "data/mistakes.h"
+#include "eval/seen.h"
+#include "model/model_save.h"
+#include "report/score_page.h"
 
 static split_kind default_split(const dataset *data)
 {
@@ -38,18 +44,109 @@ dataset *api_open_split(const char *path, const options *o, const vit22_observer
     return NULL;
 }
 
-static vit22_eval_result summarise(const dataset *data, split_kind split, const evaluation *e)
+/* ---- Scoring ---- */
+
+typedef struct {
+    const vit22_model *model;
+    const vit22_observer *observer;
+    predictor *runs;
+    dataset *data;
+    split_kind split;
+    seen_warning seen;
+    full_evaluation full;
+    confusion_table confusions;
+} scoring;
+
+static bool warn_if_seen(scoring *s, vit22_error *err)
 {
+    const data_split *split = &s->data->splits[s->split];
+    sketch_overlap overlaps[FITTED_PARTS];
+    if (!seen_measure(&s->model->loaded->card, split->samples, split->count, overlaps, err))
+        return false;
+    s->seen = seen_explain(overlaps);
+    if (*s->seen.text)
+        observe_warning(s->observer, "%s: %s", s->data->path, s->seen.text);
+    else if (overlaps[FITTED_WEIGHTS].share > 0)
+        observe_note(s->observer, "%s: %s of these images are copies of training images", s->data->path,
+                     seen_share_text(overlaps[FITTED_WEIGHTS]).text);
+    return true;
+}
+
+static bool score(scoring *s, const char *data, const options *o, vit22_error *err)
+{
+    const model *m = s->model->loaded;
+    binning bins = {o->job.bins, (binning_kind)o->job.binning};
+    return (s->runs = predictor_new(m, api_predictor_options(o), err)) && predictor_check_classifier(s->runs, err) &&
+           (s->data = api_open_split(data, o, s->observer, &s->split, err)) &&
+           evaluate_in_full(predictor_evaluator(s->runs), s->data, s->split, bins, s->observer, &s->full, err) &&
+           warn_if_seen(s, err) &&
+           confusion_table_make(tally_answers(s->full.tally), s->full.summary.scores.count, m->card.arch.classes,
+                                &s->confusions, err);
+}
+
+static bool write_report(const scoring *s, const char *path, vit22_error *err)
+{
+    const model_card *card = &s->model->loaded->card;
+    findings found;
+    score_page page = {
+        .model = s->model->source->path,
+        .data = s->data->path,
+        .split = api_split_name(s->data, s->split),
+        .names = &card->classes,
+        .temperature = card->temperature,
+        .binning = binning_name(s->full.bins),
+        .seen = *s->seen.text ? s->seen.text : NULL,
+        .damaged = s->data->skipped,
+        .summary = &s->full.summary,
+        .confusions = &s->confusions,
+        .found = &found,
+    };
+    bool ok = findings_gather(&s->full, s->data, s->observer, &found, err) && score_page_save(&page, path, err);
+    findings_free(&found);
+    return ok;
+}
+
+static bool tabulate(const scoring *s, vit22_table **table, vit22_error *err)
+{
+    char *const *names = s->model->loaded->card.classes.items;
+    table_draft draft = {0};
+    for (const class_result *c = s->confusions.classes; c < s->confusions.classes + s->confusions.class_count; c++) {
+        api_table_row(&draft);
+        api_table_number(&draft, "index", (double)c->index);
+        api_table_text(&draft, "class", names[c->index]);
+        api_table_number(&draft, "count", (double)c->count);
+        api_table_number(&draft, "recall", c->recall);
+        api_table_number(&draft, "precision", c->precision);
+        api_table_number(&draft, "f1", c->f1);
+        api_table_text(&draft, "taken_for", c->most_common.count > 0 ? names[c->most_common.guess] : NULL);
+        api_table_number(&draft, "times", c->most_common.count > 0 ? (double)c->most_common.count : NAN);
+    }
+    return api_table_finish(&draft, table, err);
+}
+
+static vit22_eval_result summarise(const scoring *s)
+{
+    const scores *total = &s->full.summary.scores;
     return (vit22_eval_result){
         .size = sizeof(vit22_eval_result),
-        .split = api_split_name(data, split),
-        .count = e->scores.count,
-        .skipped = data->skipped + e->unknown_images,
-        .accuracy = e->scores.accuracy,
-        .balanced_accuracy = e->scores.balanced_accuracy,
-        .nll = e->scores.nll,
-        .ece = e->scores.ece,
-        .brier = e->scores.brier,
+        .split = api_split_name(s->data, s->split),
+        .count = total->count,
+        .skipped = s->data->skipped + s->full.summary.unknown_images,
+        .accuracy = total->accuracy,
+        .accuracy_low = total->accuracy_low,
+        .accuracy_high = total->accuracy_high,
+        .top5_accuracy = total->top5_accuracy,
+        .balanced_accuracy = total->balanced_accuracy,
+        .temperature = s->model->loaded->card.temperature,
+        .nll = total->nll,
+        .ece = total->ece,
+        .brier = total->brier,
+        .uncalibrated_nll = total->uncalibrated.nll,
+        .uncalibrated_ece = total->uncalibrated.ece,
+        .uncalibrated_brier = total->uncalibrated.brier,
+        .bins = binning_count(s->full.bins),
+        .binning = binning_name(s->full.bins),
+        .seen = *s->seen.text != '\0',
     };
 }
 
@@ -57,22 +154,24 @@ vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, cons
                             const vit22_observer *observer, vit22_eval_result *result, vit22_table **table,
                             vit22_error *err)
 {
-    (void)table;
     err = OR_SPARE(err);
+    if (table)
+        *table = NULL;
     if (!(NEED(the_model) && NEED(data) && SIZED_IF_GIVEN(observer) && SIZED_IF_GIVEN(result)))
         return err->status;
     options o = api_options(given_options);
     vit22_observer watcher = api_observer(observer);
-    predictor *runs = predictor_new(the_model->loaded, api_predictor_options(&o), err);
-    split_kind split;
-    dataset *set = runs ? api_open_split(data, &o, &watcher, &split, err) : NULL;
-    evaluation e;
-    bool ok = set && predictor_evaluate(runs, set, split, &watcher, &e, err);
+    const char *report = o.job.report;
+    scoring s = {the_model, &watcher};
+    bool ok = (!*report || model_save_check(report, o.job.force, err)) && score(&s, data, &o, err) &&
+              (!*report || write_report(&s, report, err)) && (!table || tabulate(&s, table, err));
     if (ok) {
-        vit22_eval_result whole = summarise(set, split, &e);
+        vit22_eval_result whole = summarise(&s);
         api_copy(result, &whole);
     }
-    dataset_close(set);
-    predictor_free(runs);
+    confusion_table_free(&s.confusions);
+    full_evaluation_free(&s.full);
+    dataset_close(s.data);
+    predictor_free(s.runs);
     return api_status(ok, err);
 }

@@ -6,21 +6,13 @@
 #include "base/observer.h"
 #include "data/loader.h"
 
-enum { UNKNOWN_CLASSES_NAMED = 5 };
+/* ---- Batches ---- */
 
 typedef struct {
-    const evaluator *with;
-    const dataset *data;
-    split_kind split;
-    const vit22_observer *observer;
-    attention_monitor *monitor; /* if there is one, it sees each batch and the tally does not */
-    int64_t *model_class;       /* for each of the data's classes: the model's, or -1 */
-    int64_t *unknown_images;    /* for each of them: its images in the split, if the model lacks it */
     loader *loader;
     float *inputs, *logits;
     data_target *targets;
-    tally *tally;
-} scoring;
+} batch_room;
 
 int64_t evaluate_bytes(const architecture *arch, int64_t batch)
 {
@@ -28,138 +20,127 @@ int64_t evaluate_bytes(const architecture *arch, int64_t batch)
     return size_mul(batch, size_add(size_mul(floats, sizeof(float)), sizeof(data_target)));
 }
 
-static bool scoring_open(scoring *s, vit22_error *err)
+static bool room_open(batch_room *room, const evaluator *with, const dataset *data, split_kind split, vit22_error *err)
 {
-    const model_card *card = s->with->card;
-    size_t batch = (size_t)size_min(s->with->batch, s->data->splits[s->split].count);
-    loader_options options = {.recipe = card->preprocess, .threads = s->with->threads, .batch = s->with->batch};
-    return (s->loader = loader_open(s->data, s->split, &options, err)) &&
-           (s->model_class = mem_alloc(s->data->classes.count, sizeof(int64_t), err)) &&
-           (s->unknown_images = mem_alloc(s->data->classes.count, sizeof(int64_t), err)) &&
-           (s->inputs = mem_alloc(batch, (size_t)arch_pixels(&card->arch) * sizeof(float), err)) &&
-           (s->logits = mem_alloc(batch, (size_t)card->arch.classes * sizeof(float), err)) &&
-           (s->targets = mem_alloc(batch, sizeof(data_target), err)) &&
-           (s->tally =
-                tally_new((tally_plan){card->arch.classes, s->data->splits[s->split].count, card->temperature}, err));
+    const model_card *card = with->card;
+    size_t batch = (size_t)size_min(with->batch, data->splits[split].count);
+    loader_options options = {.recipe = card->preprocess, .threads = with->threads, .batch = with->batch};
+    return (room->loader = loader_open(data, split, &options, err)) &&
+           (room->inputs = mem_alloc(batch, (size_t)arch_pixels(&card->arch) * sizeof(float), err)) &&
+           (room->logits = mem_alloc(batch * (size_t)card->arch.classes, sizeof(float), err)) &&
+           (room->targets = mem_alloc(batch, sizeof(data_target), err));
 }
 
-static void scoring_close(scoring *s)
+static void room_close(batch_room *room)
 {
-    tally_free(s->tally);
-    mem_free(s->targets);
-    mem_free(s->logits);
-    mem_free(s->inputs);
-    mem_free(s->unknown_images);
-    mem_free(s->model_class);
-    loader_close(s->loader);
+    mem_free(room->targets);
+    mem_free(room->logits);
+    mem_free(room->inputs);
+    loader_close(room->loader);
 }
 
-static void count_unknown(scoring *s, evaluation *result)
+bool evaluate_batches(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
+                      batch_visitor visitor, vit22_error *err)
 {
-    const data_split *split = &s->data->splits[s->split];
-    for (int64_t i = 0; i < split->count; i++) {
-        int64_t label = split->samples[i].label;
-        if (s->model_class[label] < 0) {
-            result->unknown_classes += s->unknown_images[label]++ == 0;
-            result->unknown_images++;
+    const data_split *all = &data->splits[split];
+    batch_room room = {0};
+    bool ok = room_open(&room, with, data, split, err);
+    for (int64_t first = 0; ok && first < all->count; first += with->batch) {
+        int64_t count = size_min(with->batch, all->count - first);
+        ok = observe_may_continue(observer, err) &&
+             loader_fill_in_order(room.loader, first, count, room.inputs, room.targets, err);
+        if (ok) {
+            pass_forward(with->pass, room.inputs, count, NULL, visitor.without_logits ? NULL : room.logits);
+            visitor.visit(visitor.context, all->samples + first, count, room.logits);
+            observe_count(observer, "evaluating", first + count, all->count);
+        }
+    }
+    room_close(&room);
+    return ok;
+}
+
+/* ---- Scores ---- */
+
+typedef struct {
+    int64_t classes;
+    matching match;
+    full_evaluation *result;
+    int64_t scored;
+} scoring;
+
+static void score_batch(void *context, const data_sample *samples, int64_t count, const float *logits)
+{
+    scoring *s = context;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t label = s->match.model_class[samples[i].label];
+        if (label >= 0) {
+            tally_add(s->result->tally, logits + i * s->classes, label);
+            s->result->samples[s->scored++] = &samples[i];
         }
     }
 }
 
-static void name_unknown(const scoring *s, int64_t total, text_buffer *names)
+static void sum_up(const scoring *s, const vit22_observer *observer)
 {
-    int64_t named = 0;
-    for (size_t i = 0; i < s->data->classes.count && named < UNKNOWN_CLASSES_NAMED; i++)
-        if (s->unknown_images[i] > 0)
-            buffer_format(names, "%s\"%s\"", named++ ? ", " : "", s->data->classes.items[i]);
-    if (total > named)
-        buffer_format(names, " and %" PRId64 " more", total - named);
+    scores total = tally_scores(s->result->tally);
+    s->result->summary = (evaluation){total, s->match.unknown_classes, s->match.unknown_images};
+    if (total.non_finite > 0)
+        observe_warning(observer,
+                        "the model's logits are not finite for %" PRId64 " of %" PRId64 " images, which count as wrong",
+                        total.non_finite, total.count);
 }
 
-static bool report_unknown(const scoring *s, const evaluation *result, vit22_error *err)
+bool evaluate_in_full(const evaluator *with, const dataset *data, split_kind split, binning bins,
+                      const vit22_observer *observer, full_evaluation *result, vit22_error *err)
 {
-    int64_t total = s->data->splits[s->split].count;
-    text_buffer names = {0};
-    name_unknown(s, result->unknown_classes, &names);
-    bool ok = buffer_check(&names, err);
-    if (ok && result->unknown_images == total)
-        ok = FAIL(err, VIT22_ERROR_CONFLICT,
-                  "%s: the model has none of these classes (%s); they are matched by name, and its first is \"%s\"",
-                  s->data->path, names.text, s->with->card->classes.items[0]);
-    else if (ok)
-        observe_warning(s->observer,
-                        "%s: the model does not have the %s %s; the scores leave out %" PRId64 " of %" PRId64 " images",
-                        s->data->path, result->unknown_classes == 1 ? "class" : "classes", names.text,
-                        result->unknown_images, total);
-    buffer_free(&names);
+    const model_card *card = with->card;
+    tally_plan most = {card->arch.classes, data->splits[split].count, card->temperature, bins};
+    scoring s = {card->arch.classes, .result = result};
+    *result = (full_evaluation){.bins = bins};
+    bool ok = matching_make(&card->classes, data, split, observer, &s.match, err) &&
+              (result->tally = tally_new(most, err)) &&
+              (result->samples = mem_alloc((size_t)most.capacity, sizeof(const data_sample *), err)) &&
+              evaluate_batches(with, data, split, observer, (batch_visitor){score_batch, &s}, err);
+    if (ok)
+        sum_up(&s, observer);
+    matching_free(&s.match);
     return ok;
 }
 
-static bool match_classes(scoring *s, evaluation *result, vit22_error *err)
+void full_evaluation_free(full_evaluation *e)
 {
-    if (!dataset_match_classes(s->data, &s->with->card->classes, s->model_class, err))
-        return false;
-    count_unknown(s, result);
-    return result->unknown_images == 0 || report_unknown(s, result, err);
-}
-
-static bool run_batch(scoring *s, int64_t first, int64_t count, vit22_error *err)
-{
-    if (!loader_fill_in_order(s->loader, first, count, s->inputs, s->targets, err))
-        return false;
-    pass_forward(s->with->pass, s->inputs, count, NULL, s->logits);
-    if (s->monitor) {
-        pass_monitor(s->with->pass, s->monitor);
-        return true;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        int64_t label = s->model_class[s->targets[i].label];
-        if (label >= 0)
-            tally_add(s->tally, s->logits + i * s->with->card->arch.classes, label);
-    }
-    return true;
-}
-
-static bool run_split(scoring *s, vit22_error *err)
-{
-    int64_t total = s->data->splits[s->split].count;
-    for (int64_t done = 0; done < total;) {
-        int64_t count = size_min(s->with->batch, total - done);
-        if (!observe_may_continue(s->observer, err) || !run_batch(s, done, count, err))
-            return false;
-        done += count;
-        observe_count(s->observer, "evaluating", done, total);
-    }
-    return true;
-}
-
-static bool score_split(scoring *s, scores *result, vit22_error *err)
-{
-    if (!run_split(s, err))
-        return false;
-    *result = tally_scores(s->tally);
-    if (result->non_finite > 0)
-        observe_warning(s->observer,
-                        "the model's logits are not finite for %" PRId64 " of %" PRId64 " images, which count as wrong",
-                        result->non_finite, result->count);
-    return true;
+    mem_free(e->samples);
+    tally_free(e->tally);
+    *e = (full_evaluation){0};
 }
 
 bool evaluate(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
               evaluation *result, vit22_error *err)
 {
-    scoring s = {with, data, split, observer};
-    *result = (evaluation){0};
-    bool ok = scoring_open(&s, err) && match_classes(&s, result, err) && score_split(&s, &result->scores, err);
-    scoring_close(&s);
+    full_evaluation full;
+    bool ok = evaluate_in_full(with, data, split, (binning){0}, observer, &full, err);
+    *result = full.summary;
+    full_evaluation_free(&full);
     return ok;
+}
+
+/* ---- Attention ---- */
+
+typedef struct {
+    pass *pass;
+    attention_monitor *monitor;
+} monitoring;
+
+static void monitor_batch(void *context, const data_sample *samples, int64_t count, const float *logits)
+{
+    (void)samples, (void)count, (void)logits;
+    const monitoring *m = context;
+    pass_monitor(m->pass, m->monitor);
 }
 
 bool evaluate_attention(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
                         attention_monitor *monitor, vit22_error *err)
 {
-    scoring s = {with, data, split, observer, monitor};
-    bool ok = scoring_open(&s, err) && run_split(&s, err);
-    scoring_close(&s);
-    return ok;
+    batch_visitor visitor = {monitor_batch, &(monitoring){with->pass, monitor}, .without_logits = true};
+    return evaluate_batches(with, data, split, observer, visitor, err);
 }

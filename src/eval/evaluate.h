@@ -1,13 +1,14 @@
-/* Scoring a network on one split of a data set. */
+/* Running a network over one split of a data set, and scoring it. The split must have been through dataset_check. The
+ * observer, which may be NULL, sees the stage "evaluating" and can cancel. */
 #ifndef VIT22_EVAL_EVALUATE_H
 #define VIT22_EVAL_EVALUATE_H
 
-#include "data/dataset.h"
+#include "eval/matching.h"
 #include "eval/tally.h"
 #include "model/card.h"
 #include "model/pass.h"
 
-/* A loaded model gets one of these through predictor_evaluate; training lends its own pass. */
+/* A loaded model gets one of these through predictor_evaluator; training lends its own pass. */
 typedef struct {
     const model_card *card;
     pass *pass;    /* of either purpose */
@@ -15,20 +16,42 @@ typedef struct {
     int threads;   /* for decoding */
 } evaluator;
 
+/* The inputs and logits that each of these allocates while it runs. */
+int64_t evaluate_bytes(const architecture *arch, int64_t batch);
+
+/* Is called after each forward pass, with that batch's samples and its logits [count, classes]. */
+typedef struct {
+    void (*visit)(void *context, const data_sample *samples, int64_t count, const float *logits);
+    void *context;
+    bool without_logits; /* they are then not computed, and must not be read */
+} batch_visitor;
+
+bool evaluate_batches(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
+                      batch_visitor visitor, vit22_error *err);
+
 typedef struct {
     scores scores;
     /* The split's classes that the model does not have, and their images, which no score counts. */
     int64_t unknown_classes, unknown_images;
 } evaluation;
 
-/* The inputs and logits that `evaluate` allocates while it runs. */
-int64_t evaluate_bytes(const architecture *arch, int64_t batch);
-
-/* The split must have been through dataset_check. Classes are matched by name, and a split that shares none with the
- * model is VIT22_ERROR_CONFLICT. The observer, which may be NULL, sees the stage "evaluating", can cancel, and is
- * warned of unknown classes and of logits that are not finite. */
+/* Classes are matched as matching.h says. It warns of logits that are not finite. */
 bool evaluate(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
               evaluation *result, vit22_error *err);
+
+/* The same, with what lies behind the scores. */
+typedef struct {
+    evaluation summary;
+    binning bins;
+    tally *tally;
+    const data_sample **samples; /* one for each of the tally's answers */
+} full_evaluation;
+
+/* Free the result even after a failure. */
+bool evaluate_in_full(const evaluator *with, const dataset *data, split_kind split, binning bins,
+                      const vit22_observer *observer, full_evaluation *result, vit22_error *err);
+void full_evaluation_free(full_evaluation *e);
+
 /* Adds what attention does on the split to `monitor`, with a pass that is not for plain inference. Labels are not used,
  * so the classes need not be the model's. */
 bool evaluate_attention(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,

@@ -265,12 +265,6 @@ const evaluator *predictor_evaluator(const predictor *p)
     return &p->runs;
 }
 
-bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
-                        evaluation *result, vit22_error *err)
-{
-    return predictor_check_classifier(p, err) && evaluate(&p->runs, data, split, observer, result, err);
-}
-
 bool predictor_monitor(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
                        attention_monitor *monitor, vit22_error *err)
 {

@@ -55,9 +55,6 @@ bool predictor_draw_attention(predictor *p, int64_t row, image *drawn, vit22_err
 
 /* For evaluate.h and calibrate.h. It lasts as long as the handle. */
 const evaluator *predictor_evaluator(const predictor *p);
-/* As `evaluate`. */
-bool predictor_evaluate(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
-                        evaluation *result, vit22_error *err);
 /* As `evaluate_attention`, for a handle that is `monitored`. */
 bool predictor_monitor(predictor *p, const dataset *data, split_kind split, const vit22_observer *observer,
                        attention_monitor *monitor, vit22_error *err);

@@ -45,6 +45,7 @@ double reliability_measure(const forecast *sorted, int64_t count, binning bins, 
         }
         gaps += fabs(total - (double)bin.right);
         bin.confidence = bin.count > 0 ? total / (double)bin.count : NAN;
+        bin.accuracy = wilson_interval(bin.right, bin.count);
         if (filled)
             filled[index] = bin;
     }

@@ -29,20 +29,21 @@ typedef struct {
 void forecasts_sort(forecast *forecasts, int64_t count);
 
 typedef struct {
+    double low, high;
+} share_interval;
+
+/* Wilson's 95% interval for a share. NaN for a count of 0. */
+share_interval wilson_interval(int64_t right, int64_t count);
+
+typedef struct {
     double low, high; /* its edges */
     int64_t count, right;
     double confidence; /* the mean; NaN if it is empty */
+    share_interval accuracy;
 } reliability_bin;
 
 /* Returns the expected calibration error: the gap between a bin's mean confidence and its accuracy, averaged over
  * images. `filled` is NULL, or gets every bin. */
 double reliability_measure(const forecast *sorted, int64_t count, binning bins, reliability_bin *filled);
-
-/* Wilson's 95% interval for a share. */
-typedef struct {
-    double low, high;
-} share_interval;
-
-share_interval wilson_interval(int64_t right, int64_t count);
 
 #endif

@@ -43,3 +43,18 @@ short_text seen_share_text(sketch_overlap overlap)
                  text_of_rounded(fmin(100 * overlap.share, 99), 2).text);
     return words;
 }
+
+seen_warning seen_explain(const sketch_overlap overlaps[FITTED_PARTS])
+{
+    seen_warning warning = {""};
+    if (overlaps[FITTED_WEIGHTS].notable)
+        snprintf(warning.text, sizeof warning.text,
+                 "the model was trained on %s of these images, so the scores flatter it; use held-out images",
+                 seen_share_text(overlaps[FITTED_WEIGHTS]).text);
+    else if (overlaps[FITTED_TEMPERATURE].notable)
+        snprintf(warning.text, sizeof warning.text,
+                 "the model's temperature was fitted on %s of these images, so the log loss, Brier score and ECE "
+                 "flatter it; use other images",
+                 seen_share_text(overlaps[FITTED_TEMPERATURE]).text);
+    return warning;
+}

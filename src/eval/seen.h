@@ -13,6 +13,13 @@ bool seen_record(model_card *card, fitted_part part, const data_sample *samples,
 bool seen_measure(const model_card *card, const data_sample *samples, int64_t count,
                   sketch_overlap overlaps[FITTED_PARTS], vit22_error *err);
 
+/* For whoever scores the model on those samples: a sentence on why the scores flatter it, or "" if they do not. */
+typedef struct {
+    char text[200];
+} seen_warning;
+
+seen_warning seen_explain(const sketch_overlap overlaps[FITTED_PARTS]);
+
 /* "all" or "about 12%", to go before "of these images". */
 short_text seen_share_text(sketch_overlap overlap);
 

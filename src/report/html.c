@@ -35,7 +35,15 @@ static const char style[] =
     "figure>svg{display:block;width:100%}\n"
     ".legend{display:flex;flex-wrap:wrap;justify-content:center;gap:0 14px;margin:2px 0 0;padding:0;font-size:12px;"
     "list-style:none}\n"
-    ".legend svg{margin:0 4px}\n";
+    ".legend svg{margin:0 4px}\n"
+    ".row{display:flex;flex-wrap:wrap;align-items:flex-start;gap:0 48px}\n"
+    ".row>figure{flex:1 1 480px}\n"
+    "td.name{white-space:normal;overflow-wrap:break-word;max-width:26em}\n"
+    ".gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(150px,1fr));gap:16px 14px;padding:0;"
+    "font-size:12px;list-style:none}\n"
+    ".gallery img{display:block;width:128px;height:128px;margin-bottom:4px;object-fit:contain;"
+    "image-rendering:pixelated;background:#f6f8fa}\n"
+    ".gallery small{font-size:11px;color:#59636e}\n";
 
 static void append(text_buffer *page, const char *markup)
 {
@@ -90,7 +98,7 @@ void page_begin(text_buffer *page, const char *title, int reload_seconds)
     append(page, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                  "<meta http-equiv=\"Content-Security-Policy\" "
-                 "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
+                 "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n");
     if (reload_seconds > 0)
         buffer_format(page, "<meta http-equiv=\"refresh\" content=\"%d\">\n", reload_seconds);
     html_wrap(page, "<title>", title, "</title>\n");
@@ -139,6 +147,16 @@ void page_grid_end(text_buffer *page)
     append(page, "</div>\n");
 }
 
+void page_row_begin(text_buffer *page)
+{
+    append(page, "<div class=\"row\">\n");
+}
+
+void page_row_end(text_buffer *page)
+{
+    append(page, "</div>\n");
+}
+
 void facts_begin(text_buffer *page)
 {
     append(page, "<dl>\n");
@@ -171,6 +189,7 @@ static const char *cell_start(cell_kind kind)
     static const char *const tags[] = {
         [CELL_HEADING] = "<th>",
         [CELL_TEXT] = "<td>",
+        [CELL_NAME] = "<td class=\"name\">",
         [CELL_NUMBER] = "<td class=\"number\">",
         [CELL_BEST] = "<td class=\"number best\">",
         [CELL_BAD] = "<td class=\"number bad\">",
@@ -188,6 +207,23 @@ void table_cell(text_buffer *page, cell_kind kind, const char *text)
     html_wrap(page, cell_start(kind), text, cell_end(kind));
 }
 
+void table_headings(text_buffer *page, const char *const *headings)
+{
+    table_row(page);
+    for (; *headings; headings++)
+        table_cell(page, CELL_HEADING, *headings);
+}
+
+void table_number(text_buffer *page, const char *format, ...)
+{
+    short_text number;
+    va_list arguments;
+    va_start(arguments, format);
+    text_print(number.text, sizeof number.text, format, arguments);
+    va_end(arguments);
+    table_cell(page, CELL_NUMBER, number.text);
+}
+
 /* After "./", nothing can be read as a scheme. */
 void table_link(text_buffer *page, cell_kind kind, const char *text, const char *href)
 {
@@ -200,4 +236,38 @@ void table_link(text_buffer *page, cell_kind kind, const char *text, const char 
 void table_end(text_buffer *page)
 {
     append(page, "\n</table></div>\n");
+}
+
+static void append_base64(text_buffer *page, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t first = 0; first < size; first += 3) {
+        uint32_t bits = 0;
+        char group[4] = {'=', '=', '=', '='};
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (first + i < size ? bytes[first + i] : 0);
+        for (size_t i = 0; i < 4 && first + i <= size; i++)
+            group[i] = digits[bits >> (18 - 6 * i) & 63];
+        buffer_append(page, group, sizeof group);
+    }
+}
+
+void gallery_begin(text_buffer *page)
+{
+    append(page, "<ul class=\"gallery\">\n");
+}
+
+void gallery_add(text_buffer *page, const text_buffer *png, const char *const *lines, const char *source)
+{
+    html_wrap(page, "<li><img alt=\"", source, "\" src=\"data:image/png;base64,");
+    append_base64(page, (const uint8_t *)png->text, png->length);
+    append(page, "\">");
+    for (; *lines; lines++)
+        html_wrap(page, "<div>", *lines, "</div>");
+    html_wrap(page, "<small>", source, "</small></li>\n");
+}
+
+void gallery_end(text_buffer *page)
+{
+    append(page, "</ul>\n");
 }

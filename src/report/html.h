@@ -27,6 +27,9 @@ void page_notice(text_buffer *page, page_tone tone, const char *lead, const char
 /* What comes between these two, such as plots, stands side by side as far as the window allows. */
 void page_grid_begin(text_buffer *page);
 void page_grid_end(text_buffer *page);
+/* The same for things of unequal width, such as tables. */
+void page_row_begin(text_buffer *page);
+void page_row_end(text_buffer *page);
 
 /* ---- Named values, in columns ---- */
 
@@ -36,13 +39,24 @@ void facts_end(text_buffer *page);
 
 /* ---- Tables: table_begin, then table_row before each row's cells, then table_end ---- */
 
-typedef enum { CELL_HEADING, CELL_TEXT, CELL_NUMBER, CELL_BEST, CELL_BAD } cell_kind; /* the last two stand out */
+/* A name may be long, so it wraps. The last two stand out. */
+typedef enum { CELL_HEADING, CELL_TEXT, CELL_NAME, CELL_NUMBER, CELL_BEST, CELL_BAD } cell_kind;
 
 void table_begin(text_buffer *page);
+/* A whole row. The list ends with NULL. */
+void table_headings(text_buffer *page, const char *const *headings);
 void table_row(text_buffer *page);
 void table_cell(text_buffer *page, cell_kind kind, const char *text);
+void table_number(text_buffer *page, const char *format, ...) PRINTF_LIKE(2);
 /* A cell whose text links to `href`, a relative URL. */
 void table_link(text_buffer *page, cell_kind kind, const char *text, const char *href);
 void table_end(text_buffer *page);
+
+/* ---- Small pictures, which the page holds itself ---- */
+
+void gallery_begin(text_buffer *page);
+/* Under the picture go the lines, which end with NULL, and then where it is from. */
+void gallery_add(text_buffer *page, const text_buffer *png, const char *const *lines, const char *source);
+void gallery_end(text_buffer *page);
 
 #endif

@@ -52,7 +52,7 @@ static bool run(const model *m, const dataset *data, predictor_options options, 
 {
     vit22_observer observer = {sizeof observer, w, on_progress, NULL, on_warning, is_cancelled};
     predictor *p = predictor_new(m, options, &err);
-    bool ok = p && predictor_evaluate(p, data, SPLIT_TRAIN, w ? &observer : NULL, result, &err);
+    bool ok = p && evaluate(predictor_evaluator(p), data, SPLIT_TRAIN, w ? &observer : NULL, result, &err);
     predictor_free(p);
     return ok;
 }

@@ -6,7 +6,7 @@
 
 static scores score(const float *logits, const int *labels, int count, int classes, double temperature)
 {
-    tally *t = tally_new(classes, temperature, &err);
+    tally *t = tally_new((tally_plan){classes, count, temperature}, &err);
     assert_ok(t);
     for (int i = 0; i < count; i++)
         tally_add(t, logits + i * classes, labels[i]);
@@ -37,6 +37,9 @@ TEST(scores_are_taken_after_temperature)
     assert_near(s.ece, 0, 1e-7);
     assert_near(s.nll, -(0.75 * log(0.75) + 0.25 * log(0.25)), 1e-7);
     assert_near(s.brier, 0.375, 1e-7);
+    assert_near(s.uncalibrated.ece, 27.0 / 28 - 0.75, 1e-7);
+    assert_near(s.uncalibrated.nll, -(0.75 * log(27.0 / 28) + 0.25 * log(1.0 / 28)), 1e-6);
+    assert_near(s.uncalibrated.brier, 2 * (0.75 + 0.25 * 27 * 27) / (28 * 28), 1e-7);
 }
 
 TEST(balanced_accuracy_weighs_the_classes_that_occur_equally)
