@@ -67,9 +67,12 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture
 def hub(checkpoint, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)  # it would ask the real hub
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.folder, server.downloads = checkpoint, []
         server.endpoint = f"http://127.0.0.1:{server.server_port}"
+        assert huggingface_hub.hf_hub_url(REPOSITORY, "file", endpoint=server.endpoint).startswith(server.endpoint)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
