@@ -55,7 +55,7 @@ bool config_switch(const json_t *object, const char *key, bool *value, vit22_err
     return !found || json_is_boolean(found) || refuse(key, "true or false", err);
 }
 
-static bool to_count(const json_t *value, int64_t *count)
+bool config_to_count(const json_t *value, int64_t *count)
 {
     double number = json_to_real(value);
     if (!(number >= 0 && number <= 0x1p31 && number == floor(number)))
@@ -67,7 +67,7 @@ static bool to_count(const json_t *value, int64_t *count)
 bool config_count(const json_t *object, const char *key, int64_t *value, vit22_error *err)
 {
     const json_t *found = config_get(object, key);
-    return !found || to_count(found, value) || refuse(key, "a whole number from 0 to 2^31", err);
+    return !found || config_to_count(found, value) || refuse(key, "a whole number from 0 to 2^31", err);
 }
 
 bool config_positive(const json_t *object, const char *key, double *value, vit22_error *err)
@@ -91,7 +91,7 @@ bool config_side(const json_t *object, const char *key, int64_t *value, vit22_er
         second = json_object_get(found, "width");
     }
     int64_t width = 0;
-    if (!to_count(first, value) || !to_count(second, &width) || *value == 0)
+    if (!config_to_count(first, value) || !config_to_count(second, &width) || *value == 0)
         return refuse(key, "a number of pixels, or a height and a width", err);
     return *value == width ||
            FAIL(err, VIT22_ERROR_UNSUPPORTED, "\"%s\" is %" PRId64 " by %" PRId64 ", but only squares are supported",

@@ -14,11 +14,12 @@ json_t *config_read(const char *path, vit22_error *err);
 json_t *config_get(const json_t *object, const char *key);
 /* False for NULL, null, false, 0, "", [] and {}, as in Python. */
 bool config_is_set(const json_t *value);
+/* False unless it is a whole number from 0 to 2^31, with a decimal point or without. */
+bool config_to_count(const json_t *value, int64_t *count);
 
 bool config_object(const json_t *object, const char *key, json_t **value, vit22_error *err);
 bool config_text(const json_t *object, const char *key, const char **value, vit22_error *err);
 bool config_switch(const json_t *object, const char *key, bool *value, vit22_error *err);
-/* From 0 to 2^31. */
 bool config_count(const json_t *object, const char *key, int64_t *value, vit22_error *err);
 bool config_positive(const json_t *object, const char *key, double *value, vit22_error *err);
 /* The side of a square: a number, [height, width] or {"height", "width"}. */

@@ -57,7 +57,7 @@ static bool has_card(const char *path, bool *found, vit22_error *err)
 
 static bool is_ours(const char *path, bool *ours, vit22_error *err)
 {
-    *ours = !path_is_folder(path) && !path_is_file(path);
+    *ours = !path_is_folder(path) && !path_is_file(path); /* what is missing is reported by its own name */
     if (!path_is_folder(path))
         return has_card(path, ours, err);
     text_list checkpoints = {0};
@@ -78,12 +78,22 @@ static char *folder_of(const char *path, vit22_error *err)
     return length == 0 ? text_copy(".", err) : text_format(err, "%.*s", length > 1 ? length - 1 : 1, path);
 }
 
+/* OWNER/NAME, where there is no such folder as OWNER. */
+static bool looks_like_hub_name(const char *path, const char *folder)
+{
+    return path_name(path) != path && path_name(path)[0] && !strchr(folder, '/') &&
+           !text_ends_with(path, ".safetensors") && !path_is_folder(folder);
+}
+
 static model_file *open_path(const char *path, import_wishes wishes, const vit22_observer *observer, vit22_error *err)
 {
     char *folder = folder_of(path, err), *config = folder ? path_join(folder, CONFIG_NAME, err) : NULL;
     bool ours = true, whole = path_is_folder(path) || strcmp(path_name(path), CONFIG_NAME) == 0;
     model_file *file = NULL;
-    if (config && (!path_is_file(config) || is_ours(path, &ours, err))) {
+    if (config && looks_like_hub_name(path, folder)) {
+        error_set(err, VIT22_ERROR_IO, "%s: no such file or folder; a model on Hugging Face is written hf:%s", path,
+                  path);
+    } else if (config && (!path_is_file(config) || is_ours(path, &ours, err))) {
         checkpoint_folder from = {.folder = folder, .config_path = config, .wishes = wishes, .observer = observer};
         file = ours ? locate_model(path, observer, err) : open_checkpoint(from, whole ? NULL : path_name(path), err);
     }

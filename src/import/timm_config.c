@@ -82,11 +82,12 @@ bool timm_config_size(json_t *config, int64_t *size, vit22_error *err)
     if (config_get(arguments, "img_size"))
         return config_side(arguments, "img_size", size, err);
     const json_t *shape = config_get(pretrained_part(config), "input_size");
-    *size = json_integer_value(json_array_get(shape, 1));
-    if (json_array_size(shape) != 3 || *size < 1)
+    int64_t width = 0;
+    if (json_array_size(shape) != 3 || !config_to_count(json_array_get(shape, 1), size) ||
+        !config_to_count(json_array_get(shape, 2), &width) || *size == 0)
         return FAIL(err, VIT22_ERROR_DAMAGED,
                     "\"pretrained_cfg\" must give an \"input_size\" of [channels, height, width]");
-    return *size == json_integer_value(json_array_get(shape, 2)) ||
+    return *size == width ||
            FAIL(err, VIT22_ERROR_UNSUPPORTED, "\"input_size\" is not a square, and only squares are supported");
 }
 

@@ -135,6 +135,11 @@ TEST(a_vit22_model_is_itself_beside_any_config)
     assert_same_weights(own, vit());
 }
 
+TEST(a_hub_name_without_its_prefix_is_pointed_out)
+{
+    assert_fails(try_import("some-owner/some-model"), VIT22_ERROR_IO, "hf:some-owner/some-model");
+}
+
 TEST(every_allocation_may_fail)
 {
     const char *folders[] = {sharded(), NULL};
@@ -162,6 +167,7 @@ int main(void)
         cmocka_unit_test(a_tensor_of_another_shape_or_layer_is_refused_but_the_pooler_is_passed_over),
         cmocka_unit_test(what_stands_in_for_the_weights_is_named_with_its_cure),
         cmocka_unit_test(a_vit22_model_is_itself_beside_any_config),
+        cmocka_unit_test(a_hub_name_without_its_prefix_is_pointed_out),
         cmocka_unit_test(every_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -71,7 +71,7 @@ TEST(a_parallel_blocks_two_outputs_become_one)
 
 TEST(the_recipe_is_the_pretrained_configs)
 {
-    model_card card = classic_card("'pretrained_cfg': {'input_size': [3, 224, 224]}");
+    model_card card = classic_card("'pretrained_cfg': {'input_size': [3, 224.0, 224]}");
     assert_int_equal(card.arch.image_size, 224);
     assert_int_equal(card.preprocess.resize, 256);
     assert_int_equal(card.preprocess.rounding, ROUNDING_EVEN);
