@@ -42,8 +42,9 @@ parity: configure-tests
 	OMP_WAIT_POLICY=passive VIT22_BUILD="$$(cd "$(BUILD)" && pwd)" scripts/python.sh -m pytest tests/parity $(ARGS)
 
 bench: all
-	$(compile) --target monitor_cost
+	$(compile) --target monitor_cost probe_driver
 	"$(BUILD)/monitor_cost"
+	scripts/python.sh bench/probe.py --driver "$(BUILD)/probe_driver"
 	scripts/python.sh bench/compare.py --program "$(BUILD)/vit22" $(ARGS)
 
 experiment: all

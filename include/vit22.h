@@ -58,8 +58,8 @@ typedef struct vit22_error {
 /* ---- Watching long work ---- */
 
 typedef struct vit22_progress {
-    const char *stage; /* "checking", "training", "evaluating"... */
-    int64_t done, total;
+    const char *stage;   /* "checking", "training", "evaluating"... */
+    int64_t done, total; /* bytes when "downloading" or "verifying" */
     double loss;         /* NaN outside training */
     double images_per_s; /* NaN when unknown */
 } vit22_progress;

@@ -8,8 +8,9 @@
 
 const char *const augment_level_names[] = {"none", "light", "strong", NULL};
 
-enum { PIXELS_PER_SHIFT = 14, DISTORTIONS_PER_IMAGE = 2 };
+enum { DISTORTIONS_PER_IMAGE = 2 };
 
+static const int64_t pixels_per_shift[] = {[AUGMENT_LIGHT] = 28, [AUGMENT_STRONG] = 14};
 static const double least_crop_area[] = {[AUGMENT_LIGHT] = 0.64, [AUGMENT_STRONG] = 0.35};
 static const double most_crop_stretch = 4.0 / 3;
 static const double mixed_share = 0.5, mixup_alpha = 0.8, cutmix_alpha = 1;
@@ -35,11 +36,11 @@ static double between(random_stream *random, double low, double high)
 }
 
 /* The same as padding with black and cropping. It keeps small images sharp, which resizing would not. */
-static bool shift_at_random(const image *from, random_stream *random, image *to, vit22_error *err)
+static bool shift_at_random(augment_level level, const image *from, random_stream *random, image *to, vit22_error *err)
 {
     if (!image_shape(to, from->width, from->height, from->channels, err))
         return false;
-    int64_t size = from->width, reach = size / PIXELS_PER_SHIFT;
+    int64_t size = from->width, reach = size / pixels_per_shift[level];
     int64_t dx = random_below(random, 2 * reach + 1) - reach;
     int64_t dy = random_below(random, 2 * reach + 1) - reach;
     int64_t left = size_max(dx, 0), right = size_min(size + dx, size);
@@ -100,7 +101,7 @@ bool augment_image(const preprocess *recipe, augment_level level, const image *i
                    image *fitted, image *spare, vit22_error *err)
 {
     bool ok = preprocess_keeps(recipe, img)
-                  ? preprocess_fit(recipe, img, spare, err) && shift_at_random(spare, random, fitted, err)
+                  ? preprocess_fit(recipe, img, spare, err) && shift_at_random(level, spare, random, fitted, err)
                   : crop_at_random(recipe, level, img, random, fitted, err);
     if (ok && coin(random))
         mirror(fitted);

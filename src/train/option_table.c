@@ -120,7 +120,7 @@ static const row rows[] = {
     {"Data", "strict", NULL, NULL, IN_RUNNERS},
 
     {"Probe", "shots", "K", "every image", IN_PROBE},
-    {"Probe", "balance", NULL, "off", IN_PROBE},
+    {"Probe", "balance", NULL, NULL, IN_PROBE},
     {"Probe", "l2", "X", "the best on held-out images", IN_PROBE},
     {"Probe", "cache-dir", "DIR", "vit22 in XDG_CACHE_HOME", IN_PROBE},
 

@@ -63,19 +63,19 @@ TEST(each_distortion_gives_the_values_of_its_definition)
             assert_near(*image_at(&result, x, y), *image_at(&ramp, 2 - y, x), 1);
 }
 
-TEST(light_shifts_a_28_pixel_image_by_up_to_two_and_flips_it_without_blurring)
+TEST(light_shifts_a_28_pixel_image_by_up_to_one_and_flips_it_without_blurring)
 {
     fill_source(28, 28, 1, 0);
     *image_at(&source, 5, 10) = 200;
-    bool reached[2][5][5] = {0};
+    bool reached[2][3][3] = {0};
     for (int seed = 0; seed < 1000; seed++) {
         augment(28, AUGMENT_LIGHT, seed);
         const uint8_t *dot = memchr(result.pixels, 200, 28 * 28);
         assert_ok(dot);
         int x = (int)(dot - result.pixels) % 28, dy = (int)(dot - result.pixels) / 28 - 10;
         int dx = (x < 14 ? x : 27 - x) - 5;
-        assert_ok(abs(dx) <= 2 && abs(dy) <= 2);
-        reached[x < 14][dx + 2][dy + 2] = true;
+        assert_ok(abs(dx) <= 1 && abs(dy) <= 1);
+        reached[x < 14][dx + 1][dy + 1] = true;
     }
     assert_null(memchr(reached, false, sizeof reached));
 }
@@ -143,7 +143,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flat_image_of_50_at_half_contrast_is_still_50),
         cmocka_unit_test(each_distortion_gives_the_values_of_its_definition),
-        cmocka_unit_test(light_shifts_a_28_pixel_image_by_up_to_two_and_flips_it_without_blurring),
+        cmocka_unit_test(light_shifts_a_28_pixel_image_by_up_to_one_and_flips_it_without_blurring),
         cmocka_unit_test(light_takes_a_large_crop_from_anywhere_in_a_photo),
         cmocka_unit_test(only_strong_changes_tones_whatever_the_shape),
         cmocka_unit_test(a_mixs_weight_is_the_share_of_the_other_image),
