@@ -40,11 +40,12 @@ static const char *cell_text(const vit22_table *table, size_t row, const char *c
     return space;
 }
 
-static int characters_in(const char *text)
+/* A terminal gives two columns to the East Asian scripts from U+3000 to U+D7FF. */
+static int columns_in(const char *text)
 {
     int count = 0;
     for (; *text; text++)
-        count += (*text & 0xC0) != 0x80;
+        count += ((*text & 0xC0) != 0x80) + ((unsigned char)*text >= 0xE3 && (unsigned char)*text <= 0xED);
     return count;
 }
 
@@ -61,7 +62,7 @@ static layout measure(const vit22_table *table, const size_t *rows, size_t count
         const char *text = cell_text(table, row_at(rows, i), name, space);
         if (!text)
             continue;
-        column.width = (int)fmax(column.width, fmax(characters_in(text), characters_in(name)));
+        column.width = (int)fmax(column.width, fmax(columns_in(text), columns_in(name)));
         column.holds_text = text != space;
     }
     return column;
@@ -70,7 +71,7 @@ static layout measure(const vit22_table *table, const size_t *rows, size_t count
 /* Texts go to the left and numbers to the right. Spaces are owed until something follows them. */
 static void print_cell(layout column, const char *text, int *owed)
 {
-    int padding = column.width - characters_in(text);
+    int padding = column.width - columns_in(text);
     printf("%*s", *owed + (column.holds_text ? 0 : padding), "");
     write_printable(stdout, text);
     *owed = GAP + (column.holds_text ? padding : 0);

@@ -164,10 +164,13 @@ vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, cons
     const char *report = o.job.report;
     scoring s = {the_model, &watcher};
     bool ok = (!*report || model_save_check(report, o.job.force, err)) && score(&s, data, &o, err) &&
-              (!*report || write_report(&s, report, err)) && (!table || tabulate(&s, table, err));
+              (!table || tabulate(&s, table, err)) && (!*report || write_report(&s, report, err));
     if (ok) {
         vit22_eval_result whole = summarise(&s);
         api_copy(result, &whole);
+    } else if (table) {
+        vit22_table_free(*table);
+        *table = NULL;
     }
     confusion_table_free(&s.confusions);
     full_evaluation_free(&s.full);

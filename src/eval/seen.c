@@ -53,7 +53,7 @@ seen_warning seen_explain(const sketch_overlap overlaps[FITTED_PARTS])
                  seen_share_text(overlaps[FITTED_WEIGHTS]).text);
     else if (overlaps[FITTED_TEMPERATURE].notable)
         snprintf(warning.text, sizeof warning.text,
-                 "the model's temperature was fitted on %s of these images, so the log loss, Brier score and ECE "
+                 "the model was calibrated on %s of these images, so the log loss, Brier score and ECE "
                  "flatter it; use other images",
                  seen_share_text(overlaps[FITTED_TEMPERATURE]).text);
     return warning;

@@ -37,12 +37,13 @@ static const char style[] =
     "list-style:none}\n"
     ".legend svg{margin:0 4px}\n"
     ".row{display:flex;flex-wrap:wrap;align-items:flex-start;gap:0 48px}\n"
-    ".row>figure{flex:1 1 480px}\n"
+    ".row>figure{max-width:100%}\n"
     "td.name{white-space:normal;overflow-wrap:break-word;max-width:26em}\n"
     ".gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(150px,1fr));gap:16px 14px;padding:0;"
     "font-size:12px;list-style:none}\n"
     ".gallery img{display:block;width:128px;height:128px;margin-bottom:4px;object-fit:contain;"
     "image-rendering:pixelated;background:#f6f8fa}\n"
+    ".gallery div+div{color:#a84400}\n"
     ".gallery small{font-size:11px;color:#59636e}\n";
 
 static void append(text_buffer *page, const char *markup)

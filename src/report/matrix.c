@@ -116,7 +116,7 @@ void matrix_draw(text_buffer *page, const count_matrix *m)
     int name_width = widest(m->column_names, m->columns), slant = name_width > cell - 4 ? name_width * 3 / 4 : 0;
     matrix_layout at = {cell, AXIS_ROOM + widest(m->row_names, m->rows), AXIS_ROOM + 10 + slant, slant > 0};
     int width = at.left + (int)m->columns * cell + slant + 1, height = at.top + (int)m->rows * cell + 1;
-    buffer_format(page, "<figure style=\"max-width:%dpx\">\n", (int)size_max(width, USUAL_SIDE));
+    buffer_format(page, "<figure style=\"width:%dpx\">\n", (int)size_max(width, USUAL_SIDE));
     html_wrap(page, "<figcaption>", m->title, "</figcaption>\n");
     buffer_format(page,
                   "<svg viewBox=\"0 0 %d %d\" style=\"max-width:%dpx\" font-size=\"12\" fill=\"#424a53\" "

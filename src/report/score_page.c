@@ -125,6 +125,8 @@ static bool draw_confidence(text_buffer *page, const score_page *scored, vit22_e
     draw_probability_scores(page, scored);
     draw_thresholds(page, scored->found->thresholds);
     page_row_end(page);
+    if (scored->temperature == 1)
+        page_paragraph(page, "The temperature is 1, so before and after are the same. vit22 calibrate fits one.");
     return true;
 }
 
