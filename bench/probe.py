@@ -122,7 +122,9 @@ def race(problem: Problem, driver: str, threads: int, rounds: int) -> None:
     for number in range(1, rounds + 1):
         ours.append(fit_vit22(driver, problem, tuned.l2, threads))
         theirs.append(fit_sklearn(problem, tuned.l2, threads))
-        print(f"round {number}: vit22 {ours[-1].seconds:.2f} s, scikit-learn {theirs[-1].seconds:.2f} s", file=sys.stderr)
+        print(
+            f"round {number}: vit22 {ours[-1].seconds:.2f} s, scikit-learn {theirs[-1].seconds:.2f} s", file=sys.stderr
+        )
     print_table(problem, {"scikit-learn": theirs, "vit22": ours, "vit22, tuned and calibrated": [tuned]})
     ratio = median(other.seconds / own.seconds for own, other in zip(ours, theirs, strict=True))
     print(f"\nOne fit in vit22 is {ratio:.2f} times as fast.")
@@ -151,7 +153,10 @@ def parse_arguments() -> argparse.Namespace:
         help=".npy files, on which both tune their own L2, in place of the race",
     )
     arguments = parser.parse_args()
-    if min(arguments.rounds, arguments.threads, arguments.width) < 1 or not 3 <= arguments.classes <= arguments.rows / 5:
+    if (
+        min(arguments.rounds, arguments.threads, arguments.width) < 1
+        or not 3 <= arguments.classes <= arguments.rows / 5
+    ):
         parser.error("sizes must be positive, with at least 3 classes and 5 rows for each")
     return arguments
 

@@ -44,9 +44,9 @@ TEST(eval_repeats_the_reported_scores)
     const char *model = scratch_path("hard.safetensors");
     uint8_t pixels[8 * 8 * 3] = {0};
     fixture_png(scratch_path("hard/test/absent/0.png"), pixels, 8, 8, 3);
-    const char *const ways[][2] = {{"--seed", "0"}, {"--balance", "on"}, {"--shots", "2"}, {"--l2", "0.25"}};
+    const char *const ways[] = {"--seed=0", "--balance", "--shots=2", "--l2=0.25"};
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++) {
-        outcome probed = PROBE(data, model, "--force", "--json", ways[way][0], ways[way][1]);
+        outcome probed = PROBE(data, model, "--force", "--json", ways[way]);
         assert_contains(probed.err, "the first is 'absent'");
         json_t *told = parse_result(probed), *scored = parse_result(VIT22("eval", "-m", model, data, "--json"));
         assert_string_equal(text_in(told, "split"), "test");

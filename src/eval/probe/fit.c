@@ -89,8 +89,11 @@ static void fitting_close(fitting *f)
     mem_free(f->head);
 }
 
+/* The loss is a mean, so fewer rows get the same belief about the weights from a stronger L2. */
 static bool solve(const fitting *f, row_range left_out, double l2, float *head, vit22_error *err)
 {
+    if (!roles_tune_apart(f->roles))
+        l2 *= (double)f->roles->fitted / (double)(f->roles->fitted - left_out.count);
     if (f->logistic)
         return logistic_fit(f->logistic, left_out, l2, left_out.count > 0, head, err);
     ridge_fit(f->ridge, left_out, l2, head);
