@@ -47,7 +47,7 @@ class Fit:
 def make_problem(rows: int, test_rows: int, width: int, classes: int, seed: int = 0) -> Problem:
     """Overlapping classes in related groups, under noise whose spectrum falls as 1/k, with uneven means and scales."""
     rng = np.random.default_rng(seed)
-    labels = rng.permutation(rows + test_rows) % classes
+    labels = np.concatenate([rng.permutation(rows), np.arange(test_rows)]) % classes
     spectrum = np.arange(1, width + 1) ** -0.5
     groups = rng.standard_normal((classes // 5 + 1, width))
     centres = (groups[np.arange(classes) // 5] + rng.standard_normal((classes, width))) * spectrum**0.5
@@ -62,6 +62,8 @@ def fit_vit22(
     driver: str, problem: Problem, l2: float, threads: int, solver: str = "logistic", balanced: bool = False
 ) -> Fit:
     """An L2 of 0 is tuned."""
+    if len(np.unique(problem.labels[: problem.rows])) < problem.classes:
+        raise SystemExit("every class needs a training row")
     count, width = problem.features.shape
     with tempfile.TemporaryDirectory() as folder:
         problem.features.tofile(Path(folder, "features"))
