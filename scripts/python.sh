@@ -7,8 +7,9 @@ set -euo pipefail
 
 home=${XDG_CACHE_HOME:-$HOME/.cache}/vit22/reference
 python=$home/bin/python
-# Older versions of timm misplace the MLP's bias or get RMSNorm wrong.
-packages=(torchvision "timm>=1.0.25" transformers scikit-learn pillow safetensors pytest ruff mypy)
+# Older versions of timm misplace the MLP's bias or get RMSNorm wrong, and of scikit-learn lack a Brier score for many
+# classes. The tests reach into the modules of transformers, which renames them from one release to the next.
+packages=(torchvision "timm>=1.0.25" "transformers==5.17.*" "scikit-learn>=1.7" pillow safetensors pytest ruff mypy)
 
 is_complete() {
     [[ -x $python ]] && "$python" -c '
@@ -16,7 +17,9 @@ import importlib.metadata, importlib.util, re, sys
 modules = "torch torchvision timm transformers sklearn PIL safetensors pytest ruff mypy matplotlib".split()
 if not all(map(importlib.util.find_spec, modules)):
     sys.exit(1)
-sys.exit([int(part) for part in re.findall(r"\d+", importlib.metadata.version("timm"))] < [1, 0, 25])'
+def version(name):
+    return [int(part) for part in re.findall(r"\d+", importlib.metadata.version(name))]
+sys.exit(version("timm") < [1, 0, 25] or version("transformers")[:2] != [5, 17] or version("scikit-learn") < [1, 7])'
 }
 
 create() {
