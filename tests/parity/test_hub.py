@@ -67,6 +67,7 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture
 def hub(checkpoint, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    huggingface_hub.close_session()  # a session keeps the proxies that it started with
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)  # it would ask the real hub
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
@@ -76,6 +77,7 @@ def hub(checkpoint, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+    huggingface_hub.close_session()
 
 
 def python_download(hub, home, name, **options):

@@ -21,10 +21,15 @@ PHOTOS = sorted(path for folder in FOLDERS for path in folder.iterdir() if path.
 
 
 def download(name):
+    files = ["config.json", "preprocessor_config.json", "model.safetensors"]
     try:
-        return snapshot_download(name, allow_patterns=["config.json", "preprocessor_config.json", "model.safetensors"])
+        folder = snapshot_download(name, allow_patterns=files)
     except Exception as error:  # the client's errors share no narrower class
         pytest.skip(f"{name} cannot be downloaded: {error}")
+    # With the hub down, the client may return whatever part of the model is in its cache.
+    if missing := [file for file in files if not Path(folder, file).is_file()]:
+        pytest.skip(f"{name} cannot be downloaded whole: it lacks {', '.join(missing)}")
+    return folder
 
 
 @pytest.mark.parametrize("name", CHECKPOINTS)
