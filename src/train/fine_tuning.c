@@ -6,9 +6,9 @@ void fine_tuning_defaults(options *o, bool new_classifier)
 {
     recipe *r = &o->recipe;
     if (!options_given(o, "lr"))
-        r->lr = r->optimizer == OPTIMIZER_SGD ? 0.003 : 5e-5;
+        r->lr = r->optimizer == OPTIMIZER_SGD ? 0.003 : 2e-5;
     if (!options_given(o, "head-lr-factor") && new_classifier)
-        r->head_lr_factor = 20;
+        r->head_lr_factor = 50;
     if (!options_given(o, "layer-decay"))
         r->layer_decay = 0.85;
     if (!options_given(o, "batch"))

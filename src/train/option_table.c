@@ -91,7 +91,7 @@ static const row rows[] = {
     {"Work", "infer", NULL, NULL, IN_BENCH},
 
     {"Optimiser", "optimizer", NULL, "adamw", IN_PLANS},
-    {"Optimiser", "lr", "RATE", "0.001, or 5e-5 with -m; for sgd, 0.05 or 0.003", IN_TRAIN},
+    {"Optimiser", "lr", "RATE", "0.001, or 2e-5 with -m; for sgd, 0.05 or 0.003", IN_TRAIN},
     {"Optimiser", "momentum", "X", "0.9, or 0.95 for muon", IN_TRAIN},
     {"Optimiser", "beta1", "X", "0.9", IN_TRAIN},
     {"Optimiser", "beta2", "X", "0.95, or 0.999 with -m", IN_TRAIN},
@@ -103,7 +103,7 @@ static const row rows[] = {
     {"Optimiser", "head-weight-decay", "X", "the body's", IN_TRAIN},
     {"Optimiser", "independent-decay", NULL, "off", IN_TRAIN},
     {"Optimiser", "layer-decay", "X", "1, or 0.85 with -m", IN_TRAIN},
-    {"Optimiser", "head-lr-factor", "X", "1, or 20 when -m gets a new classifier", IN_TRAIN},
+    {"Optimiser", "head-lr-factor", "X", "1, or 50 when -m gets a new classifier", IN_TRAIN},
     {"Optimiser", "train-blocks", "N", "all, and the stem", IN_PLANS},
     {"Optimiser", "clip-grad", "NORM", "1", IN_TRAIN},
     {"Optimiser", "qk-clip", "TAU", "0", IN_TRAIN},
