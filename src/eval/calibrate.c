@@ -125,17 +125,24 @@ static bool warn_if_trained_on(const calibration_job *job, vit22_error *err)
     return true;
 }
 
+/* An earlier temperature that stays is still owed to the images that fitted it. */
+static bool adopt_temperature(const calibration *c, double temperature, model_card *card, vit22_error *err)
+{
+    if (temperature != card->temperature)
+        sketches_forget(&card->fitted, FITTED_TEMPERATURE);
+    card->temperature = temperature;
+    return seen_record(card, FITTED_TEMPERATURE, c->samples, c->count, err);
+}
+
 bool calibrate(const calibration_job *job, model_card *card, temperature_fit *fit, vit22_error *err)
 {
     calibration c = {job, &job->model->card.arch};
     bool ok = calibration_open(&c, err) && warn_if_trained_on(job, err) &&
               evaluate_batches(job->with, job->data, job->split, job->observer,
                                (batch_visitor){keep_batch, &c, c.keeps_features}, err) &&
-              fit_kept(&c, fit, err) && seen_record(card, FITTED_TEMPERATURE, c.samples, c.count, err);
-    if (ok) {
-        card->temperature = fit->temperature;
+              fit_kept(&c, fit, err) && adopt_temperature(&c, fit->temperature, card, err);
+    if (ok)
         temperature_warn(fit, job->observer);
-    }
     calibration_close(&c);
     return ok;
 }

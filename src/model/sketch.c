@@ -89,6 +89,17 @@ bool sketches_add(sketch_list *list, fitted_part part, const uint64_t *hashes, i
     return true;
 }
 
+void sketches_forget(sketch_list *list, fitted_part part)
+{
+    int kept = 0;
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].part == part)
+            mem_free(list->items[i].keys);
+        else
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
 bool sketches_copy(const sketch_list *from, sketch_list *to, vit22_error *err)
 {
     *to = (sketch_list){0};

@@ -23,6 +23,7 @@ typedef struct {
 
 /* Adds a sketch of a set of well-mixed hashes, unless the list has it. A full list first merges two old ones. */
 bool sketches_add(sketch_list *list, fitted_part part, const uint64_t *hashes, int64_t count, vit22_error *err);
+void sketches_forget(sketch_list *list, fitted_part part);
 
 typedef struct {
     double share; /* of the hashes, that a set has: exact for a small set, else estimated. 0 if none is known to */

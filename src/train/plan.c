@@ -64,7 +64,10 @@ static bool design_model(run_plan *plan, vit22_error *err)
     o->job.fit = (int)card.preprocess.fit;
     if (plan->start == START_MODEL)
         fine_tuning_defaults(o, !plan->keeps_classifier);
-    return preprocess_check(&card.preprocess, err) && card_copy(&card, &plan->card, err);
+    if (!preprocess_check(&card.preprocess, err) || !card_copy(&card, &plan->card, err))
+        return false;
+    sketches_forget(&plan->card.fitted, FITTED_TEMPERATURE);
+    return true;
 }
 
 static bool fit_in_memory(run_plan *plan, vit22_error *err)

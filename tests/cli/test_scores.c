@@ -142,6 +142,27 @@ TEST(an_encoder_is_pointed_to_probe)
     assert_refused(VIT22("calibrate", "-m", encoder, photos(), "-o", scratch_path("none")), 2, "probe");
 }
 
+TEST(a_replaced_temperature_takes_its_images_with_it)
+{
+    const char *first = scratch_path("first.safetensors"), *next = scratch_path("next.safetensors");
+    const char *run = scratch_path("reset"), *training = scratch_path("training");
+    assert_status(VIT22("calibrate", "-m", trained_run(), noisy_photos(), "-o", first), 0);
+    assert_true(is_seen(first, photos(), "test", "calibrated on all"));
+
+    assert_status(VIT22("train", "-m", first, photos(), "-o", run, "--steps", "1", "--threads", "1"), 0);
+    assert_false(is_seen(run, photos(), "test", ""));
+    assert_true(is_seen(run, photos(), "train", "trained on all"));
+
+    for (int i = 0; i < 12; i++)
+        copy_photo("train", i, "training", i % 3, "");
+    assert_status(VIT22("probe", "-m", first, training, "-o", next, "--cache-dir", scratch_path("cache")), 0);
+    assert_false(is_seen(next, photos(), "test", ""));
+
+    assert_status(VIT22("calibrate", "-m", first, photos(), "-o", next, "--force"), 0);
+    assert_false(is_seen(next, photos(), "test", ""));
+    assert_true(is_seen(next, photos(), "val", "calibrated on all"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +174,7 @@ int main(void)
         cmocka_unit_test(calibrate_takes_the_validation_split_and_never_the_test_split),
         cmocka_unit_test(a_report_that_cannot_be_saved_is_refused_before_the_data_is_opened),
         cmocka_unit_test(an_encoder_is_pointed_to_probe),
+        cmocka_unit_test(a_replaced_temperature_takes_its_images_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

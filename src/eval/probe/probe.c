@@ -126,6 +126,7 @@ static bool record_images(const probing *p, model_card *card, vit22_error *err)
         observe_warning(p->options.observer,
                         "%s was fitted on %s of the scored images; if they trained its encoder, the scores flatter it",
                         p->source->path, seen_share_text(met).text);
+    sketches_forget(&card->fitted, FITTED_TEMPERATURE);
     bool ok =
         sketches_add(&card->fitted, FITTED_WEIGHTS, hashes, r->fitted, err) &&
         (!roles_tune_apart(r) || sketches_add(&card->fitted, FITTED_TEMPERATURE, hashes + r->fitted, r->tuning, err));
