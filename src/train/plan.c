@@ -1,6 +1,7 @@
 #include "train/plan.h"
 
 #include "base/memory.h"
+#include "base/observer.h"
 #include "data/mistakes.h"
 #include "eval/evaluate.h"
 #include "eval/seen.h"
@@ -109,6 +110,22 @@ static bool read_data(run_plan *plan, const vit22_observer *observer, vit22_erro
     return true;
 }
 
+static bool warn_if_origin_saw_held_out(const run_plan *plan, const vit22_observer *observer, vit22_error *err)
+{
+    const data_split *split = &plan->data->splits[plan->held_out];
+    if (plan->start != START_MODEL || split->count == 0)
+        return true;
+    sketch_overlap overlaps[FITTED_PARTS];
+    if (!seen_measure(&plan->model->card, split->samples, split->count, overlaps, err))
+        return false;
+    if (overlaps[FITTED_WEIGHTS].notable)
+        observe_warning(observer,
+                        "%s was trained on %s of the held-out images, so the scores may flatter this run; "
+                        "hold out images that it has not seen",
+                        plan->model->path, seen_share_text(overlaps[FITTED_WEIGHTS]).text);
+    return true;
+}
+
 static bool remember_data(run_plan *plan, vit22_error *err)
 {
     const dataset *data = plan->data;
@@ -136,7 +153,8 @@ static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
         return false;
     if (plan->start != START_FINISHED && (!design_model(plan, err) || !fit_in_memory(plan, err)))
         return false;
-    return read_data(plan, request.observer, err) && start_check(plan, err) && remember_data(plan, err);
+    return read_data(plan, request.observer, err) && start_check(plan, err) &&
+           warn_if_origin_saw_held_out(plan, request.observer, err) && remember_data(plan, err);
 }
 
 run_plan *plan_make(run_request request, vit22_error *err)

@@ -163,6 +163,18 @@ TEST(a_replaced_temperature_takes_its_images_with_it)
     assert_true(is_seen(next, photos(), "val", "calibrated on all"));
 }
 
+TEST(held_out_images_that_trained_the_origin_draw_a_warning)
+{
+#define TUNE(command, name, ...)                                                                                       \
+    VIT22(command, "-m", trained_run(), photos(), "-o", scratch_path(name), "--steps=1", "--threads=1", "-q",          \
+          __VA_ARGS__)
+    const char *words = "was trained on all of the held-out images";
+    assert_contains(assert_status(TUNE("train", "carved", "--val-fraction=0.25"), 0).err, words);
+    assert_contains(assert_status(TUNE("sweep", "swept", "--val-fraction=0.25", "--vary=lr=0.001"), 0).err, words);
+    assert_string_equal(assert_status(TUNE("train", "apart", "--val-fraction=0"), 0).err, "");
+#undef TUNE
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_report_that_cannot_be_saved_is_refused_before_the_data_is_opened),
         cmocka_unit_test(an_encoder_is_pointed_to_probe),
         cmocka_unit_test(a_replaced_temperature_takes_its_images_with_it),
+        cmocka_unit_test(held_out_images_that_trained_the_origin_draw_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
