@@ -1,8 +1,12 @@
 #include "console.h"
+#include "inputs.h"
 #include "results.h"
 
 static int run_calibrate(const invocation *call)
 {
+    int status = check_output_is_new(call, call->output);
+    if (status != EXIT_DONE)
+        return status;
     vit22_error err;
     vit22_model *model = NULL;
     vit22_calibrate_result result = {.size = sizeof result};

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "console.h"
+#include "inputs.h"
 #include "table.h"
 
 enum { MOST_CLASSES_SHOWN = 20, WORST_CLASSES_SHOWN = 10 };
@@ -72,12 +73,16 @@ static void print_classes(results *out, const vit22_table *table)
 static int run_eval(const invocation *call)
 {
     vit22_error err;
+    char report[VIT22_VALUE_SIZE];
+    if (vit22_options_get(call->options, "report", report, sizeof report, &err))
+        return console_failure(&err);
+    int status = check_output_is_new(call, report);
+    if (status != EXIT_DONE)
+        return status;
     vit22_model *model = NULL;
     vit22_eval_result result = {.size = sizeof result};
     vit22_table *table = NULL;
-    char report[VIT22_VALUE_SIZE];
-    bool failed = vit22_options_get(call->options, "report", report, sizeof report, &err) ||
-                  vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
+    bool failed = vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
                   vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, &table, &err);
     vit22_model_close(model);
     if (failed)

@@ -1,5 +1,6 @@
 #include "console.h"
 #include "escape.h"
+#include "inputs.h"
 #include "results.h"
 
 static void print_scores(results *out, const vit22_probe_result *result)
@@ -44,6 +45,9 @@ static void print_result(const invocation *call, const vit22_probe_result *resul
 
 static int run_probe(const invocation *call)
 {
+    int status = check_output_is_new(call, call->output);
+    if (status != EXIT_DONE)
+        return status;
     vit22_error err;
     vit22_model *model = NULL;
     vit22_probe_result result = {.size = sizeof result};

@@ -175,6 +175,15 @@ TEST(held_out_images_that_trained_the_origin_draw_a_warning)
 #undef TUNE
 }
 
+TEST(an_output_that_exists_is_refused_before_the_model_is_opened)
+{
+    const char *old = scratch_path("old"), *absent = scratch_path("absent.safetensors");
+    write_text(old, "old");
+    assert_refused(VIT22("probe", "-m", absent, photos(), "-o", old), 1, "--force");
+    assert_refused(VIT22("calibrate", "-m", absent, photos(), "-o", old), 1, "--force");
+    assert_refused(VIT22("eval", "-m", absent, photos(), "--report", old), 1, "--force");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +197,7 @@ int main(void)
         cmocka_unit_test(an_encoder_is_pointed_to_probe),
         cmocka_unit_test(a_replaced_temperature_takes_its_images_with_it),
         cmocka_unit_test(held_out_images_that_trained_the_origin_draw_a_warning),
+        cmocka_unit_test(an_output_that_exists_is_refused_before_the_model_is_opened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
