@@ -9,15 +9,7 @@ enum { MOST_CLASSES_SHOWN = 20, WORST_CLASSES_SHOWN = 10 };
 
 static void print_accuracy(results *out, const vit22_eval_result *result)
 {
-    if (out->json) {
-        result_share(out, "accuracy", result->accuracy);
-        result_share(out, "accuracy_low", result->accuracy_low);
-        result_share(out, "accuracy_high", result->accuracy_high);
-    } else {
-        result_key(out, "accuracy");
-        printf("%.2f%%  (95%% interval: %.2f%% to %.2f%%)\n", 100 * result->accuracy, 100 * result->accuracy_low,
-               100 * result->accuracy_high);
-    }
+    result_accuracy(out, result->accuracy, result->accuracy_low, result->accuracy_high);
     result_share(out, "top5_accuracy", result->top5_accuracy);
     result_share(out, "balanced_accuracy", result->balanced_accuracy);
 }

@@ -7,15 +7,7 @@ static void print_scores(results *out, const vit22_probe_result *result)
 {
     result_text(out, "split", result->split);
     result_count(out, "count", result->count);
-    if (out->json) {
-        result_share(out, "accuracy", result->accuracy);
-        result_share(out, "accuracy_low", result->accuracy_low);
-        result_share(out, "accuracy_high", result->accuracy_high);
-    } else {
-        result_key(out, "accuracy");
-        printf("%.2f%% (95%% interval: %.1f%% to %.1f%%)\n", 100 * result->accuracy, 100 * result->accuracy_low,
-               100 * result->accuracy_high);
-    }
+    result_accuracy(out, result->accuracy, result->accuracy_low, result->accuracy_high);
     result_share(out, "balanced_accuracy", result->balanced_accuracy);
     result_number(out, "nll", result->nll);
     result_number(out, "brier", result->brier);

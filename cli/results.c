@@ -118,6 +118,16 @@ void result_share(results *out, const char *key, double share)
         printf("%.2f%%\n", 100 * share);
 }
 
+void result_accuracy(results *out, double accuracy, double low, double high)
+{
+    if (start_line(out, "accuracy", accuracy))
+        printf("%.2f%%  (95%% interval: %.2f%% to %.2f%%)\n", 100 * accuracy, 100 * low, 100 * high);
+    if (out->json) {
+        result_share(out, "accuracy_low", low);
+        result_share(out, "accuracy_high", high);
+    }
+}
+
 void result_flops(results *out, const char *key, double flops)
 {
     if (start_line(out, key, flops))

@@ -21,6 +21,8 @@ void result_bytes(results *out, const char *key, int64_t bytes); /* 355 GB */
 void result_number(results *out, const char *key, double value); /* 0.3125 */
 void result_share(results *out, const char *key, double share);  /* 88.80% */
 void result_flops(results *out, const char *key, double flops);  /* 35.1 G */
+/* "accuracy" with its 95% interval, which in JSON is "accuracy_low" and "accuracy_high". */
+void result_accuracy(results *out, double accuracy, double low, double high);
 
 /* Starts a result whose value the caller writes. */
 void result_key(results *out, const char *key);
