@@ -33,8 +33,9 @@ static bool choose_split(const dataset *data, const vit22_observer *observer, sp
         return warn_if_named_test(data, observer, err);
     return data->splits[SPLIT_VALIDATION].count > 0 ||
            FAIL(err, VIT22_ERROR_USAGE,
-                "%s has no validation split, and a temperature is never fitted on a training or test split; add "
-                "held-out images as a split named val, or give a folder that holds only those",
+                "%s has no validation split, and a temperature is never fitted on a training or test split; put "
+                "a few hundred images that did not train the model in a split named val, or give a folder of only "
+                "those; 'vit22 probe' needs neither, since it calibrates as it fits",
                 data->path);
 }
 

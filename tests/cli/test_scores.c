@@ -110,6 +110,8 @@ TEST(calibrate_takes_the_validation_split_and_never_the_test_split)
     const char *model = scratch_path("validated.safetensors");
     const char *tested = fixture_folder_set(scratch_path("tested"), (fixture_set){3, 8, .train = 3, .test = 3});
     assert_refused(VIT22("calibrate", "-m", trained_run(), tested, "-o", model), 2, "has no validation split");
+    assert_contains(VIT22("calibrate", "-m", trained_run(), tested, "-o", model).err,
+                    "did not train the model in a split named val");
     assert_false(exists(model));
 
     outcome fitting = VIT22("calibrate", "-m", trained_run(), photos(), "-o", model, "--json");
