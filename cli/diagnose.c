@@ -45,7 +45,7 @@ static void print_plain(const vit22_diagnosis *d, const vit22_table *table, cons
         explain_run(d, table);
     result_table(&out, NULL, table);
     if (d->cure)
-        printf("\nCure: train with %s\n", d->cure);
+        printf("\nCure%s: train with %s\n", d->split ? ", when training it again from the start" : "", d->cure);
     if (replay)
         printf("To replay the run from before step %lld with the cure, on the same DATA:\n\n    %s\n",
                (long long)d->step, replay);
@@ -66,7 +66,7 @@ static vit22_status diagnose(const invocation *call, vit22_diagnosis *d, vit22_t
 static int run_diagnose(const invocation *call)
 {
     if (!call->model[0] && call->describes_model) {
-        console_error("diagnose takes --split, --batch and --strict only with -m MODEL");
+        console_error("diagnose takes options for a model or its data, such as --split, only with -m MODEL");
         return EXIT_USAGE;
     }
     vit22_error err;

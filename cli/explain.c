@@ -75,6 +75,9 @@ void explain_model(const vit22_diagnosis *d)
     else
         puts("attention stayed within its limits.");
     print_extremes(d);
+    if (is(d->verdict, "logit-growth"))
+        puts("One look cannot show growth, and logits this large can be normal in a pretrained model.\n"
+             "If 'vit22 eval' or 'vit22 probe' scores it well, it needs no cure.");
 }
 
 /* ---- The replay ---- */

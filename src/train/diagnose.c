@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/path.h"
+#include "import/hub.h"
 #include "model/locate.h"
 #include "train/folder.h"
 #include "train/options.h"
@@ -186,7 +187,7 @@ bool diagnose_run(const char *path, const vit22_observer *observer, diagnosis *r
 {
     *result = (diagnosis){0};
     bool folder = path_is_folder(path);
-    if (!folder && text_ends_with(path, ".safetensors"))
+    if (!folder && (text_ends_with(path, ".safetensors") || hub_is_name(path)))
         return FAIL(err, VIT22_ERROR_USAGE, "%s is a model, not a run; diagnose it with -m MODEL DATA", path);
     char *log_path = folder ? path_join(path, RUN_METRICS_NAME, err) : text_copy(path, err);
     run_log log = {0};

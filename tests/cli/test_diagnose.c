@@ -73,6 +73,24 @@ TEST(a_folder_with_no_log_is_named)
     assert_refused(VIT22("diagnose", photos()), 1, "metrics.jsonl");
 }
 
+TEST(a_model_given_as_a_run_is_pointed_to_its_flag)
+{
+    assert_refused(VIT22("diagnose", "hf:owner/model"), 2, "-m MODEL DATA");
+}
+
+TEST(a_model_with_large_logits_is_not_called_broken)
+{
+    const char *run = scratch_path("sharp"), *caveat = "can be normal in a pretrained model";
+    /* Adam's first step moves each weight by the rate, and the cap keeps the entropy up. */
+    assert_status(VIT22("train", photos(), "-o", run, SMALL_MODEL, "--qk-norm=off", "--soft-cap=1", "--lr=10",
+                        "--warmup=0", "--steps=3", "--batch=16", "--threads=1"),
+                  0);
+    const char *text = assert_status(VIT22("diagnose", "-m", run, photos(), "--threads=1"), 0).out;
+    assert_contains(text, "Verdict: logit-growth\n");
+    assert_contains(text, caveat);
+    assert_null(strstr(VIT22("diagnose", "-m", trained_run(), photos(), "--threads=1").out, caveat));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +98,8 @@ int main(void)
         cmocka_unit_test(the_replay_command_is_quoted_for_a_shell),
         cmocka_unit_test(a_healthy_run_has_no_cure_and_a_model_has_a_row_for_each_head),
         cmocka_unit_test(a_folder_with_no_log_is_named),
+        cmocka_unit_test(a_model_given_as_a_run_is_pointed_to_its_flag),
+        cmocka_unit_test(a_model_with_large_logits_is_not_called_broken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
