@@ -4,6 +4,8 @@
 
 #include "program.h"
 
+#define ONE_MORE_STEP "-m", trained_run(), "--steps=1", "--threads=1", "-q"
+
 /* Copies sample `index` of a split of photos() to FOLDER/class<label>/NAME<index>.png. */
 static void copy_photo(const char *split, int index, const char *folder, int label, const char *name)
 {
@@ -167,14 +169,15 @@ TEST(a_replaced_temperature_takes_its_images_with_it)
 
 TEST(held_out_images_that_trained_the_origin_draw_a_warning)
 {
-#define TUNE(command, name, ...)                                                                                       \
-    VIT22(command, "-m", trained_run(), photos(), "-o", scratch_path(name), "--steps=1", "--threads=1", "-q",          \
-          __VA_ARGS__)
-    const char *words = "was trained on all of the held-out images";
-    assert_contains(assert_status(TUNE("train", "carved", "--val-fraction=0.25"), 0).err, words);
-    assert_contains(assert_status(TUNE("sweep", "swept", "--val-fraction=0.25", "--vary=lr=0.001"), 0).err, words);
-    assert_string_equal(assert_status(TUNE("train", "apart", "--val-fraction=0"), 0).err, "");
-#undef TUNE
+    const char *data = scratch_path("familiar"), *words = "was trained on all of the held-out images";
+    for (int i = 0; i < 12; i++)
+        copy_photo("train", i, "familiar", i % 3, "");
+    outcome tuned = VIT22("train", data, "-o", scratch_path("carved"), ONE_MORE_STEP, "--val-fraction=0.25");
+    assert_contains(assert_status(tuned, 0).err, words);
+    tuned = VIT22("sweep", data, "-o", scratch_path("swept"), ONE_MORE_STEP, "--vary=lr=0.001");
+    assert_contains(assert_status(tuned, 0).err, words);
+    tuned = VIT22("train", photos(), "-o", scratch_path("apart"), ONE_MORE_STEP);
+    assert_string_equal(assert_status(tuned, 0).err, "");
 }
 
 TEST(an_output_that_exists_is_refused_before_the_model_is_opened)
