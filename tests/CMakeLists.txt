@@ -53,7 +53,7 @@ add_tests(api vit22_static test_fixtures)
 add_tests(cli test_fixtures RUNS vit22_program examples)
 
 if(can_download)
-  add_tests(hub layer_import)
+  add_tests(hub layer_train test_fixtures)
 else()
   register_test(hub sh -c "echo skipped: this build cannot download && exit 77")
 endif()

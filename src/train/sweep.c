@@ -43,6 +43,34 @@ static bool set_up_run(const sweep *s, int64_t run, run_setup *setup, vit22_erro
     return setup->path && grid_apply(&s->results->grid, run, &setup->options, err);
 }
 
+/* Passes on what a run says, with its name before each warning. */
+typedef struct {
+    const vit22_observer *observer;
+    const char *name;
+} relay;
+
+static void relay_progress(void *user, const vit22_progress *progress)
+{
+    observe_progress(((const relay *)user)->observer, *progress);
+}
+
+static void relay_note(void *user, const char *message)
+{
+    observe_note(((const relay *)user)->observer, "%s", message);
+}
+
+static void relay_warning(void *user, const char *message)
+{
+    const relay *to = user;
+    observe_warning(to->observer, "%s: %s", to->name, message);
+}
+
+static int relay_poll(void *user)
+{
+    vit22_error reason;
+    return !observe_may_continue(((const relay *)user)->observer, &reason);
+}
+
 /* ---- Before anything is written. Cheap checks come before costly ones. ---- */
 
 static bool open_folder(sweep *s, vit22_error *err)
@@ -120,8 +148,12 @@ static bool check_run(sweep *s, int64_t run, vit22_error *err)
     const vit22_observer *observer = s->request->observer;
     run_setup setup = {0};
     run_plan *plan = NULL;
+    /* The run will say the rest when its turn comes, but this may be where its model is downloaded. */
+    relay to = {observer};
+    vit22_observer wordless = {
+        .size = sizeof wordless, .user = &to, .progress = relay_progress, .cancelled = relay_poll};
     if (observe_may_continue(observer, err) && set_up_run(s, run, &setup, err))
-        plan = plan_make((run_request){&setup.options, s->data->path, setup.path, NULL, s->data}, err);
+        plan = plan_make((run_request){&setup.options, s->data->path, setup.path, &wordless, s->data}, err);
     bool ok = plan && (run % s->results->grid.seeds > 0 || check_origin_is_spared(s, plan, err));
     if (ok && plan->start == START_FINISHED)
         ok = sweep_record(&s->results->runs[run], &plan->finished, setup.path, observer, err);
@@ -150,34 +182,6 @@ static bool prepare(sweep *s, vit22_error *err)
 }
 
 /* ---- Training ---- */
-
-/* Passes on what a run says, with its name before each warning. */
-typedef struct {
-    const vit22_observer *observer;
-    const char *name;
-} relay;
-
-static void relay_progress(void *user, const vit22_progress *progress)
-{
-    observe_progress(((const relay *)user)->observer, *progress);
-}
-
-static void relay_note(void *user, const char *message)
-{
-    observe_note(((const relay *)user)->observer, "%s", message);
-}
-
-static void relay_warning(void *user, const char *message)
-{
-    const relay *to = user;
-    observe_warning(to->observer, "%s: %s", to->name, message);
-}
-
-static int relay_poll(void *user)
-{
-    vit22_error reason;
-    return !observe_may_continue(((const relay *)user)->observer, &reason);
-}
 
 static bool train_set_up_run(sweep *s, sweep_run *run, const run_setup *setup, vit22_error *err)
 {
