@@ -34,17 +34,28 @@ static bool choose_split(const dataset *data, const vit22_observer *observer, sp
     return data->splits[SPLIT_VALIDATION].count > 0 ||
            FAIL(err, VIT22_ERROR_USAGE,
                 "%s has no validation split, and a temperature is never fitted on a training or test split; put "
-                "a few hundred images that did not train the model in a split named val, or give a folder of only "
-                "those; 'vit22 probe' needs neither, since it calibrates as it fits",
+                "a few hundred images that did not train the model in a split named val, give a folder of only "
+                "those, or repeat the --val-fraction that training had; 'vit22 probe' calibrates as it fits",
                 data->path);
+}
+
+/* With "val-fraction", the images are those that `train` holds out under the same options. */
+static bool find_held_out(dataset *data, const options *o, const vit22_observer *observer, split_kind *split,
+                          vit22_error *err)
+{
+    check_options check = {options_threads(o), o->job.strict, observer};
+    if (o->recipe.val_fraction == 0)
+        return choose_split(data, observer, split, err) && dataset_check(data, *split, check, err);
+    *split = SPLIT_VALIDATION;
+    return dataset_check(data, SPLIT_TRAIN, check, err) &&
+           dataset_hold_out(data, o->recipe.val_fraction, options_val_seed(o), err);
 }
 
 static dataset *open_held_out(const char *path, const options *o, const vit22_observer *observer, split_kind *split,
                               vit22_error *err)
 {
     dataset *data = dataset_open(path, err);
-    if (data && dataset_warn_of_layout(data, observer, err) && choose_split(data, observer, split, err) &&
-        dataset_check(data, *split, (check_options){options_threads(o), o->job.strict, observer}, err))
+    if (data && dataset_warn_of_layout(data, observer, err) && find_held_out(data, o, observer, split, err))
         return data;
     dataset_close(data);
     return NULL;

@@ -19,7 +19,7 @@ static split_kind default_split(const dataset *data)
 
 const char *api_split_name(const dataset *data, split_kind split)
 {
-    return data->unsplit ? "all" : split_name(split);
+    return data->unsplit && split == SPLIT_TRAIN ? "all" : split_name(split);
 }
 
 static bool choose_split(const dataset *data, const char *name, split_kind *split, vit22_error *err)

@@ -8,14 +8,15 @@
 
 enum { MAX_SIZE = 1 << 14 }; /* the side of a square of IMAGE_MAX_PIXELS */
 
-static const char *const fit_names[] = {"crop", "squash", "pad", NULL};
+const char *const fit_mode_names[] = {"crop", "squash", "pad", NULL};
 static const char *const filter_names[] = {"bilinear", "bicubic", "plain-bicubic", NULL};
 static const char *const rounding_names[] = {"even", "down", NULL};
 
 const field preprocess_fields[] = {
     {"size", FIELD_INT, offsetof(preprocess, size), 1, MAX_SIZE, NULL, "side of the model's square input"},
     {"channels", FIELD_INT, offsetof(preprocess, channels), 1, 3, NULL, "1 for grey, 3 for RGB"},
-    {"fit", FIELD_CHOICE, offsetof(preprocess, fit), 0, 0, fit_names, "resize the shorter side, both, or the longer"},
+    {"fit", FIELD_CHOICE, offsetof(preprocess, fit), 0, 0, fit_mode_names,
+     "resize the shorter side, both, or the longer"},
     {"resize", FIELD_INT, offsetof(preprocess, resize), 1, MAX_SIZE, NULL, "length of a side before the centre crop"},
     {"filter", FIELD_CHOICE, offsetof(preprocess, filter), 0, 0, filter_names, "resizing filter"},
     {"rounding", FIELD_CHOICE, offsetof(preprocess, rounding), 0, 0, rounding_names, "of the centre crop's offset"},

@@ -12,6 +12,9 @@ typedef enum {
     FIT_PAD     /* the longer; a border has the mean colour */
 } fit_mode;
 
+/* In that order, then NULL. */
+extern const char *const fit_mode_names[];
+
 /* Where the centre starts when an odd number of pixels is spare. */
 typedef enum {
     ROUNDING_EVEN, /* torchvision and timm: of 3 spare pixels, 2 go before; of 5, 2 */

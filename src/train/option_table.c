@@ -5,7 +5,6 @@
 
 #define AT(member) offsetof(job_options, member)
 
-static const char *const fit_names[] = {"crop", "squash", "pad", NULL};
 static const char *const feature_names[] = {"pooled", "avg", "tokens", NULL};
 static const char *const dtype_names[] = {"f32", "bf16", "f16", NULL};
 static const char *const binning_names[] = {"width", "mass", NULL};
@@ -19,7 +18,7 @@ static const field job_fields[] = {
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
     {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
-    {"fit", FIELD_CHOICE, AT(fit), 0, 0, fit_names, "How an image of another shape is made square"},
+    {"fit", FIELD_CHOICE, AT(fit), 0, 0, fit_mode_names, "How an image of another shape is made square"},
     {"features", FIELD_CHOICE, AT(features), 0, 0, feature_names,
      "What the classifier reads, the mean patch, or each patch"},
     {"dtype", FIELD_CHOICE, AT(dtype), 0, 0, dtype_names, "The type in which weights are stored"},
@@ -112,10 +111,10 @@ static const row rows[] = {
     {"Loss and noise", "smoothing", "X", "0", IN_TRAIN},
     {"Loss and noise", "drop-path", "X", "0", IN_TRAIN},
     {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
-    {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CONVERT},
+    {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CALIBRATE | IN_CONVERT},
 
-    {"Data", "val-fraction", "X", "0; in a sweep, 0.1 if there is no validation split", IN_TRAIN},
-    {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN},
+    {"Data", "val-fraction", "X", "0; in a sweep, 0.1 if there is no validation split", IN_TRAIN | IN_CALIBRATE},
+    {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN | IN_CALIBRATE},
     {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL | IN_DIAGNOSE},
     {"Data", "strict", NULL, NULL, IN_RUNNERS},
 

@@ -126,6 +126,23 @@ TEST(calibrate_takes_the_validation_split_and_never_the_test_split)
     assert_contains(assert_status(fitting, 0).err, "trained on all of these images");
 }
 
+TEST(calibrate_finds_the_images_that_training_held_out)
+{
+    const char *flat = fixture_folder_set(scratch_path("flat"), (fixture_set){3, 8, .train = 8, .flat = true});
+    const char *run = scratch_path("partial"), *model = scratch_path("partial.safetensors");
+    outcome training =
+        VIT22("train", flat, "-o", run, SMALL_MODEL, "--steps", "2", "--val-fraction", "0.5", "--seed", "3", "--json");
+    double held_out = number_in(parse_result(assert_status(training, 0)), "count");
+
+    outcome same = VIT22("calibrate", "-m", run, flat, "-o", model, "--val-fraction", "0.5", "--seed", "3", "--json");
+    assert_null(strstr(assert_status(same, 0).err, "trained on"));
+    assert_string_equal(text_in(parse_result(same), "split"), "validation");
+    assert_near(number_in(parse_result(same), "count"), held_out, 0);
+
+    outcome other = VIT22("calibrate", "-m", run, flat, "-o", model, "--val-fraction", "0.5", "--force");
+    assert_contains(assert_status(other, 0).err, "trained on");
+}
+
 TEST(a_report_that_cannot_be_saved_is_refused_before_the_data_is_opened)
 {
     const char *page = scratch_path("old.html"), *absent = scratch_path("absent");
@@ -198,6 +215,7 @@ int main(void)
         cmocka_unit_test(calibrate_lowers_the_loss_and_changes_no_answer),
         cmocka_unit_test(fine_tuning_keeps_what_a_model_remembers),
         cmocka_unit_test(calibrate_takes_the_validation_split_and_never_the_test_split),
+        cmocka_unit_test(calibrate_finds_the_images_that_training_held_out),
         cmocka_unit_test(a_report_that_cannot_be_saved_is_refused_before_the_data_is_opened),
         cmocka_unit_test(an_encoder_is_pointed_to_probe),
         cmocka_unit_test(a_replaced_temperature_takes_its_images_with_it),
