@@ -6,7 +6,7 @@ from statistics import median, stdev
 
 import lab
 
-# Short steps, so that neighbours in time meet the same noise. The average pool leaves nearly all the work in the blocks.
+# Short steps, so that neighbours in time meet the same noise. The average pool leaves most work in the blocks.
 MODEL = "arch=tiny,depth=4,pool=avg,classes=10,batch=2"
 VARIANTS = {
     "The same again, as a control": "",
