@@ -120,10 +120,10 @@ static double shape_at(const recipe *r, int64_t step)
     return 1;
 }
 
-/* Rises from 0 to 1 over `length` steps. */
+/* Rises from 0 to 1 over `length` steps. With none it is always 1. */
 static double ramp(int64_t step, int64_t length)
 {
-    return step < length ? (double)step / (double)length : 1;
+    return length > 0 && step < length ? (double)step / (double)length : 1;
 }
 
 double recipe_schedule(const recipe *r, int64_t step)

@@ -42,6 +42,17 @@ TEST(a_warm_up_may_fill_or_outlast_the_run)
     assert_schedule("steps=2 warmup=8", (double[]){0.125, 0.25}, 2);
 }
 
+/* A benchmark goes by the clock, and so takes any number of steps. */
+TEST(a_constant_rate_holds_past_the_end_of_the_run)
+{
+    recipe r = recipe_default();
+    r.schedule = SCHEDULE_CONSTANT;
+    r.warmup = 0;
+    recipe_resolve(&r, 1);
+    for (int64_t step = 1; step <= r.steps + 5; step++)
+        assert_near(recipe_schedule(&r, step), 1, 0);
+}
+
 TEST(epochs_become_whole_steps)
 {
     assert_int_equal(resolved("epochs=5", 469).steps, 2345);
@@ -69,6 +80,7 @@ int main(void)
         cmocka_unit_test(without_a_warm_up_the_first_step_is_at_the_peak),
         cmocka_unit_test(the_cooldown_multiplies_the_shape_and_the_warm_up),
         cmocka_unit_test(a_warm_up_may_fill_or_outlast_the_run),
+        cmocka_unit_test(a_constant_rate_holds_past_the_end_of_the_run),
         cmocka_unit_test(epochs_become_whole_steps),
         cmocka_unit_test(automatic_values_follow_the_others),
     };
