@@ -8,6 +8,7 @@
 static const char *const optimizer_names[] = {"adamw", "sgd", "muon", NULL};
 static const char *const schedule_names[] = {"cosine", "rsqrt", "linear", "constant", NULL};
 static const char *const loss_names[] = {"softmax", "sigmoid", NULL};
+static const char *const recompute_names[] = {"auto", "on", "off", NULL};
 
 #define AT(member) offsetof(recipe, member)
 #define MOST_STEPS 1e12
@@ -17,6 +18,8 @@ const field recipe_fields[] = {
     {"epochs", FIELD_REAL, AT(epochs), 0, 1e6, NULL, "Length of the run, in passes over the training split"},
     {"batch", FIELD_INT, AT(batch), 1, 1 << 24, NULL, "Images in a batch"},
     {"micro-batch", FIELD_INT, AT(micro_batch), 1, 1 << 24, NULL, "Images run at a time; their gradients add up"},
+    {"recompute", FIELD_CHOICE, AT(recompute), 0, 0, recompute_names,
+     "Save memory by running each block again on the way back; the results are the same"},
     {"optimizer", FIELD_CHOICE, AT(optimizer), 0, 0, optimizer_names, "The update rule"},
     {"lr", FIELD_REAL, AT(lr), 0, FLT_MAX, NULL, "Peak learning rate"},
     {"momentum", FIELD_REAL, AT(momentum), 0, 0.999999, NULL, "Momentum of SGD and Muon"},

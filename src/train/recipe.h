@@ -8,6 +8,7 @@
 
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD, OPTIMIZER_MUON } optimizer_kind;
 typedef enum { SCHEDULE_COSINE, SCHEDULE_RSQRT, SCHEDULE_LINEAR, SCHEDULE_CONSTANT } schedule_shape;
+typedef enum { RECOMPUTE_AUTO, RECOMPUTE_ON, RECOMPUTE_OFF } recompute_choice;
 
 /* Stands for a value that follows from the others, until the recipe is resolved. */
 enum { AUTOMATIC = -1 };
@@ -16,7 +17,8 @@ typedef struct {
     int64_t steps; /* or AUTOMATIC, for `epochs` */
     double epochs;
     int64_t batch;
-    int64_t micro_batch; /* or AUTOMATIC: see trainer_fit */
+    int64_t micro_batch;        /* or AUTOMATIC */
+    recompute_choice recompute; /* trainer_fit settles this and the micro-batch */
 
     optimizer_kind optimizer;
     double lr;       /* at the schedule's peak; or AUTOMATIC */
