@@ -22,10 +22,14 @@ struct backend {
     void (*upload)(backend *be, const float *host, tensor to);
     void (*download)(backend *be, tensor from, float *host);
 
-    /* For weights that will not change: lays one out in `memory`, for `linear_layer.prepared`. A back end that has no
-     * use for that asks for 0 floats. */
+    /* For weights that will not change: lays one out in `memory`, for `linear_layer.prepared`. */
     int64_t (*prepared_floats)(backend *be, int64_t out, int64_t in);
     void (*prepare)(backend *be, tensor weight, float *memory);
+    /* The same from the host, a run at a time. Threads may prepare different runs at once, in any order. */
+    void (*prepare_rows)(backend *be, weight_run run, const float *values, float *memory);
+    /* The same for integer arithmetic. Row i of the run stands for its values times scales[i]. */
+    int64_t (*prepared_int8_floats)(backend *be, int64_t out, int64_t in);
+    void (*prepare_int8_rows)(backend *be, weight_run run, const int8_t *values, const float *scales, float *memory);
 
     void (*linear)(backend *be, const linear_layer *layer, tensor x, tensor y, epilogue then);
     /* Adds the weight's and bias's gradients, where present, and sets dx = dy · weight, where present.

@@ -6,13 +6,31 @@
 #include "base/tensor.h"
 #include "kernels/formulas.h"
 
+/* How a linear layer multiplies. The integer kinds need int8 weights, and quantise x as quantise.h describes. */
+typedef enum {
+    ARITHMETIC_FLOAT,
+    ARITHMETIC_WIDE,  /* x in ±8191 */
+    ARITHMETIC_NARROW /* x in ±127, which byte dot products multiply in one pass */
+} arithmetic_kind;
+
 /* y = x · weightᵀ + bias. */
 typedef struct {
     tensor weight, weight_grad; /* [out, in] */
     tensor bias, bias_grad;     /* optional; covers `bias.cols` outputs, from `bias_first` */
     int64_t bias_first;
-    const void *prepared; /* optional: the weight as the back end's `prepare` laid it out */
+    const void *prepared;       /* optional: the weight as the back end laid it out; forward then needs no `weight` */
+    arithmetic_kind arithmetic; /* unless float, `prepared` is from `prepare_int8_rows` */
+    int64_t split;              /* for integers: x's columns before this one share no scale with the rest */
 } linear_layer;
+
+enum { PREPARED_RUN = 64 };
+
+/* Rows of a weight [out, in] on the host, without gaps. `first` is a multiple of PREPARED_RUN, and so is `count`
+ * unless they are the last. */
+typedef struct {
+    int64_t out, in;
+    int64_t first, count;
+} weight_run;
 
 /* What a linear operation does after the bias, while its output is still in cache. {0} does nothing. */
 typedef struct {
@@ -21,6 +39,7 @@ typedef struct {
     bool keep_slope;  /* those outputs are then replaced by GELU's slope, for the way back; not with the above */
     tensor row_scale; /* [1, groups]: scales each of that many equal runs of rows (drop-path); only with `residual` */
     tensor residual;  /* added last; must not overlap the output */
+    tensor col_scale; /* [1, outputs]: scales each output (LayerScale), after any GELU and before the residual */
 } epilogue;
 
 /* y = x / rms(x) · gain + bias, row by row. A centred norm (LayerNorm) first subtracts the row's mean. */

@@ -99,6 +99,7 @@ static const backend operations = {
     .download = cpu_download,
     .prepared_floats = cpu_prepared_floats,
     .prepare = cpu_prepare,
+    .prepare_rows = cpu_prepare_rows,
     .linear = cpu_linear,
     .linear_backward = cpu_linear_backward,
     .matmul = cpu_matmul,

@@ -11,6 +11,13 @@ void cpu_prepare(backend *be, tensor weight, float *memory)
     cpu_of(be)->kernels->pack_right_transposed(weight, memory);
 }
 
+_Static_assert(PREPARED_RUN % MAX_PANEL_COLS == 0, "a run is whole panels");
+
+void cpu_prepare_rows(backend *be, weight_run run, const float *values, float *memory)
+{
+    cpu_prepare(be, tensor_of((float *)values, run.count, run.in), memory + run.first * run.in);
+}
+
 typedef struct {
     const linear_layer *layer;
     tensor y;
@@ -36,6 +43,10 @@ static void finish_forward(const kernel_set *kernels, const void *context, span 
         kernels->gelu(then->gelu, y, tensor_block(then->gelu_into, rows, activated),
                       then->keep_slope ? y : (tensor){0});
     }
+
+    if (tensor_present(then->col_scale))
+        kernels->multiply_into(tensor_repeat(tensor_cols(then->col_scale, cols.first, cols.count), rows.count),
+                               tensor_block(job->y, rows, cols));
 
     if (!tensor_present(then->residual))
         return;

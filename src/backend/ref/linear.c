@@ -63,6 +63,8 @@ static void finish_output(const epilogue *then, double value, tensor y, int64_t 
         else if (then->gelu_into.data == y.data)
             value = gelu.value;
     }
+    if (tensor_present(then->col_scale))
+        value *= then->col_scale.data[col];
     if (tensor_present(then->row_scale))
         value *= scale_of_row(then->row_scale, y.rows, row);
     if (tensor_present(then->residual))
@@ -73,10 +75,15 @@ static void finish_output(const epilogue *then, double value, tensor y, int64_t 
 void ref_linear(backend *be, const linear_layer *layer, tensor x, tensor y, epilogue then)
 {
     (void)be;
-    product p = {x, layer->weight, .transpose_b = true};
-    for (int64_t row = 0; row < y.rows; row++)
-        for (int64_t col = 0; col < y.cols; col++)
-            finish_output(&then, product_at(p, row, col) + bias_at(layer, col), y, row, col);
+    tensor weight = layer->prepared ? tensor_of((float *)layer->prepared, y.cols, x.cols) : layer->weight;
+    for (int64_t row = 0; row < y.rows; row++) {
+        for (int64_t col = 0; col < y.cols; col++) {
+            double sum = layer->arithmetic == ARITHMETIC_FLOAT
+                             ? product_at((product){x, weight, .transpose_b = true}, row, col)
+                             : ref_integer_product(layer, tensor_rows(x, row, 1), y.cols, col);
+            finish_output(&then, sum + bias_at(layer, col), y, row, col);
+        }
+    }
 }
 
 void ref_linear_backward(backend *be, const linear_layer *layer, tensor x, tensor dy, tensor dx, tensor slope)

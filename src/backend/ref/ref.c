@@ -40,14 +40,19 @@ static void ref_download(backend *be, tensor from, float *host)
 
 static int64_t ref_prepared_floats(backend *be, int64_t out, int64_t in)
 {
-    (void)be, (void)out, (void)in;
-    return 0;
+    (void)be;
+    return size_mul(out, in);
 }
 
-/* Plain loops read a weight where it lies. */
+/* Plain loops want a plain copy. */
 static void ref_prepare(backend *be, tensor weight, float *memory)
 {
-    (void)be, (void)weight, (void)memory;
+    ref_download(be, weight, memory);
+}
+
+static void ref_prepare_rows(backend *be, weight_run run, const float *values, float *memory)
+{
+    ref_upload(be, values, tensor_of(memory + run.first * run.in, run.count, run.in));
 }
 
 /* One chain of double multiply-adds, which is what these loops are made of. */
@@ -78,6 +83,9 @@ static const backend operations = {
     .download = ref_download,
     .prepared_floats = ref_prepared_floats,
     .prepare = ref_prepare,
+    .prepare_rows = ref_prepare_rows,
+    .prepared_int8_floats = ref_prepared_int8_floats,
+    .prepare_int8_rows = ref_prepare_int8_rows,
     .linear = ref_linear,
     .linear_backward = ref_linear_backward,
     .matmul = ref_matmul,

@@ -55,6 +55,11 @@ void ref_linear(backend *be, const linear_layer *layer, tensor x, tensor y, epil
 void ref_linear_backward(backend *be, const linear_layer *layer, tensor x, tensor dy, tensor dx, tensor slope);
 void ref_matmul(backend *be, product p, tensor c);
 
+int64_t ref_prepared_int8_floats(backend *be, int64_t out, int64_t in);
+void ref_prepare_int8_rows(backend *be, weight_run run, const int8_t *values, const float *scales, float *memory);
+/* One of the `outputs` outputs of an integer layer, before its bias, for the single row x. */
+double ref_integer_product(const linear_layer *layer, tensor x, int64_t outputs, int64_t output);
+
 void ref_norm(backend *be, const norm_layer *layer, tensor x, tensor y);
 void ref_norm_backward(backend *be, const norm_layer *layer, tensor x, tensor dy, tensor dx);
 /* The same for one row of `gain.cols` doubles. Forward works in place; backward sets dx and adds to `sums`. */
