@@ -6,7 +6,7 @@ static int run_bench(const invocation *call)
 {
     vit22_error err;
     vit22_bench_result result = {.size = sizeof result};
-    if (vit22_bench(call->options, &console_observer, &result, &err))
+    if (vit22_bench(call->options, &console_observer, &result, NULL, &err))
         return console_failure(&err);
 
     results out = results_begin(call->json);

@@ -132,8 +132,8 @@ typedef struct vit22_model vit22_model;
 /* `path` is a model file, a checkpoint, a run folder (its final model, else its last good checkpoint), a transformers
  * or timm folder as downloaded, or "hf:OWNER/NAME[@REVISION]", which is downloaded unless it is in the cache. */
 VIT22_API vit22_status vit22_model_open(const char *path, vit22_model **model, vit22_error *err);
-/* The same, with progress and warnings. Reads "max-memory", "image-size" and "fit" and, for a checkpoint whose config
- * leaves them out, "heads", "gelu" and "norm-epsilon". */
+/* The same, with progress and warnings. Reads "threads", "max-memory", "image-size" and "fit" and, for a checkpoint
+ * whose config leaves them out, "heads", "gelu" and "norm-epsilon". */
 VIT22_API vit22_status vit22_model_open_with(const char *path, const vit22_options *options,
                                              const vit22_observer *observer, vit22_model **model, vit22_error *err);
 /* Free its predictors first. */
@@ -319,11 +319,14 @@ typedef struct vit22_bench_result {
     int64_t parameters, batch, micro_batch, steps, threads;
     double seconds;
     const char *isa;
+    int recompute;         /* blocks were run again on the way back; that work is not in the MFU */
+    const char *precision; /* "fp32" or "int8" */
 } vit22_bench_result;
 
-/* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. */
+/* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. With the option "profile"
+ * the table, which may be NULL, has a row for each operation; without it, no rows. */
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
-                                   vit22_bench_result *result, vit22_error *err);
+                                   vit22_bench_result *result, vit22_table **profile, vit22_error *err);
 
 /* ---- Sweeping and diagnosing ----
  * As in training. `table` may be NULL. */
@@ -376,6 +379,8 @@ typedef struct vit22_description {
     int layer_scale, swiglu;
     double inference_flops, training_flops;  /* for one image */
     int64_t inference_bytes, training_bytes; /* planned memory; inference is of one image unless "batch" is set */
+    int64_t micro_batch;                     /* that training_bytes is for, as is the next */
+    int recompute;
 } vit22_description;
 
 /* Describes the option "model" if it is set, else "arch" with the architecture options. It allocates no weights. */

@@ -30,8 +30,10 @@ vit22_status vit22_train(const char *data, const char *run, const vit22_options 
 }
 
 vit22_status vit22_bench(const vit22_options *given_options, const vit22_observer *observer, vit22_bench_result *result,
-                         vit22_error *err)
+                         vit22_table **profile, vit22_error *err)
 {
+    if (profile)
+        *profile = NULL;
     err = OR_SPARE(err);
     if (!(SIZED_IF_GIVEN(observer) && SIZED_IF_GIVEN(result)))
         return err->status;

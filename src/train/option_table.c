@@ -16,6 +16,7 @@ static const field job_fields[] = {
     {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
     {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Stop at a damaged file instead of skipping it"},
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
+    {"profile", FIELD_SWITCH, AT(profile), 0, 0, NULL, "Also give the time and speed of each operation"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
     {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
     {"fit", FIELD_CHOICE, AT(fit), 0, 0, fit_mode_names, "How an image of another shape is made square"},
@@ -87,7 +88,9 @@ static const row rows[] = {
     {"Work", "epochs", "N", "10, or 4 with -m", IN_TRAIN},
     {"Work", "batch", "N", "128 in training, 16 in fine-tuning, else by the model's size", IN_ALL},
     {"Work", "micro-batch", "N", "what fits in cache and memory", IN_PLANS},
+    {"Work", "recompute", NULL, "auto", IN_PLANS},
     {"Work", "infer", NULL, NULL, IN_BENCH},
+    {"Work", "profile", NULL, NULL, IN_BENCH},
 
     {"Optimiser", "optimizer", NULL, "adamw", IN_PLANS},
     {"Optimiser", "lr", "RATE", "0.001, or 2e-5 with -m; for sgd, 0.05 or 0.003", IN_TRAIN},

@@ -25,7 +25,7 @@ typedef enum {
 typedef struct {
     char arch[FIELD_TEXT_SIZE], model[FIELD_TEXT_SIZE];
     char split[FIELD_TEXT_SIZE];
-    bool strict, infer;
+    bool strict, infer, profile;
     int64_t val_seed; /* or AUTOMATIC: see options_val_seed */
     int64_t seeds;
 

@@ -156,7 +156,7 @@ TEST(an_older_struct_is_used_up_to_its_size)
     assert_done(vit22_evaluate(model, small_data(), options, observer, scored, NULL, &err));
     assert_int_equal(scored->count, TEST_IMAGES);
     vit22_bench_result *timed = OLDER(vit22_bench_result, micro_batch);
-    assert_done(vit22_bench(options, observer, timed, &err));
+    assert_done(vit22_bench(options, observer, timed, NULL, &err));
     assert_int_equal(timed->batch, 16);
     vit22_description *described = OLDER(vit22_description, depth);
     assert_done(vit22_describe(options, observer, described, &err));
