@@ -1,10 +1,29 @@
-# Each kernel set is one file, compiled for its own instructions. On other processors the file is empty.
+# Each kernel set is a file of float loops and one of integer loops, compiled for its own instructions. On other
+# processors the files are empty.
+include(CheckCCompilerFlag)
+
+function(compile_kernels_with name)
+  set_source_files_properties(src/kernels/${name}.c PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  set_source_files_properties(src/kernels/set_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  compile_kernels_with(set_avx2 -mavx2 -mfma)
+  compile_kernels_with(integers_avx2 -mavx2 -mfma)
   if(VIT22_SIMDE)
-    set_source_files_properties(src/kernels/set_avx512.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-Wno-psabi")
-    target_compile_definitions(objects_kernels PRIVATE VIT22_SIMDE)
+    foreach(name set_avx512 integers_avx512 integers_avx512_vnni integers_avx2_vnni)
+      compile_kernels_with(${name} -mavx2 -mfma -Wno-psabi)
+    endforeach()
+    target_compile_definitions(objects_kernels PRIVATE VIT22_SIMDE VIT22_AVX_VNNI)
   else()
-    set_source_files_properties(src/kernels/set_avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+    compile_kernels_with(set_avx512 -mavx512f -mfma)
+    compile_kernels_with(integers_avx512 -mavx512f -mavx512bw -mfma)
+    compile_kernels_with(integers_avx512_vnni -mavx512f -mavx512bw -mavx512vnni -mfma)
+    check_c_compiler_flag(-mavxvnni COMPILER_HAS_AVX_VNNI) # from gcc 11 and clang 12
+    if(COMPILER_HAS_AVX_VNNI)
+      compile_kernels_with(integers_avx2_vnni -mavx2 -mfma -mavxvnni)
+      target_compile_definitions(objects_kernels PRIVATE VIT22_AVX_VNNI)
+    endif()
   endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+  compile_kernels_with(integers_neon_dot -march=armv8.2-a+dotprod)
 endif()

@@ -7,8 +7,11 @@
 #include <unistd.h>
 #if defined(__APPLE__)
 #include <sys/sysctl.h>
-#elif defined(__x86_64__)
+#endif
+#if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 #include "base/cgroup.h"
@@ -21,13 +24,27 @@ bool machine_has(cpu_feature feature)
 {
 #if defined(__x86_64__)
     /* The compiler's test includes whether the operating system saves the wide registers. */
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+    unsigned eax, unused;
     if (feature == CPU_AVX2_FMA)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (feature == CPU_AVX512F)
-        return __builtin_cpu_supports("avx512f");
+        return avx2;
+    if (feature == CPU_AVX_VNNI) /* which not every compiler's test knows */
+        return avx2 && __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) && (eax >> 4 & 1);
+    if (feature == CPU_AVX512BW)
+        return avx512;
+    if (feature == CPU_AVX512_VNNI)
+        return avx512 && __builtin_cpu_supports("avx512vnni");
 #elif defined(__aarch64__)
     if (feature == CPU_NEON)
         return true;
+#if defined(__linux__)
+    if (feature == CPU_NEON_DOT)
+        return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#elif defined(__ARM_FEATURE_DOTPROD) /* as on every Mac */
+    if (feature == CPU_NEON_DOT)
+        return true;
+#endif
 #endif
     return feature == CPU_BASELINE;
 }

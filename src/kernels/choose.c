@@ -11,6 +11,12 @@
 #define ON_X86(set) NULL
 #endif
 
+#ifdef VIT22_AVX_VNNI
+#define WITH_AVX_VNNI(set) (set)
+#else
+#define WITH_AVX_VNNI(set) NULL
+#endif
+
 #ifdef __aarch64__
 #define ON_ARM(set) (set)
 #else
@@ -18,24 +24,26 @@
 #endif
 
 #ifdef VIT22_SIMDE
-#define AVX512_NEEDS CPU_AVX2_FMA
+#define UNLESS_EMULATED(feature) CPU_AVX2_FMA
 #else
-#define AVX512_NEEDS CPU_AVX512F
+#define UNLESS_EMULATED(feature) (feature)
 #endif
 
 /* Best first. */
 static const struct {
-    const char *name;
-    const kernel_set *set; /* NULL where it is not built */
+    kernel_choice choice; /* its integers are NULL where it is not built */
     cpu_feature needs;
 } candidates[] = {
-    {"avx512", ON_X86(&kernels_avx512), AVX512_NEEDS},
-    {"avx2", ON_X86(&kernels_avx2), CPU_AVX2_FMA},
-    {"neon", ON_ARM(&kernels_neon), CPU_NEON},
-    {"scalar", &kernels_scalar, CPU_BASELINE},
+    {{"avx512vnni", ON_X86(&kernels_avx512), ON_X86(&integers_avx512_vnni)}, UNLESS_EMULATED(CPU_AVX512_VNNI)},
+    {{"avx512", ON_X86(&kernels_avx512), ON_X86(&integers_avx512)}, UNLESS_EMULATED(CPU_AVX512BW)},
+    {{"avx2vnni", ON_X86(&kernels_avx2), WITH_AVX_VNNI(&integers_avx2_vnni)}, UNLESS_EMULATED(CPU_AVX_VNNI)},
+    {{"avx2", ON_X86(&kernels_avx2), ON_X86(&integers_avx2)}, CPU_AVX2_FMA},
+    {{"neondot", ON_ARM(&kernels_neon), ON_ARM(&integers_neon_dot)}, CPU_NEON_DOT},
+    {{"neon", ON_ARM(&kernels_neon), ON_ARM(&integers_neon)}, CPU_NEON},
+    {{"scalar", &kernels_scalar, &integers_scalar}, CPU_BASELINE},
 };
 
-const kernel_set *kernels_choose(const char *name, vit22_error *err)
+const kernel_choice *kernels_choose(const char *name, vit22_error *err)
 {
     const char *source = name ? "the kernel set" : "VIT22_ISA";
     if (!name)
@@ -43,15 +51,20 @@ const kernel_set *kernels_choose(const char *name, vit22_error *err)
     bool forced = name && *name;
 
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-        if (forced && strcmp(name, candidates[i].name) != 0)
+        const kernel_choice *choice = &candidates[i].choice;
+        if (forced && strcmp(name, choice->name) != 0)
             continue;
-        if (candidates[i].set && machine_has(candidates[i].needs))
-            return candidates[i].set;
+        bool runs = machine_has(candidates[i].needs);
+        if (runs && choice->integers)
+            return choice;
         if (forced) {
-            error_set(err, VIT22_ERROR_UNSUPPORTED, "%s is %s, which this CPU cannot run", source, name);
+            error_set(err, VIT22_ERROR_UNSUPPORTED, "%s is %s, which %s", source, name,
+                      runs ? "needs vit22 built with a newer compiler" : "this CPU cannot run");
             return NULL;
         }
     }
-    error_set(err, VIT22_ERROR_USAGE, "%s must be scalar, avx2, avx512 or neon, not '%s'", source, name ? name : "");
+    error_set(err, VIT22_ERROR_USAGE,
+              "%s must be scalar, avx2, avx2vnni, avx512, avx512vnni, neon or neondot, not '%s'", source,
+              name ? name : "");
     return NULL;
 }

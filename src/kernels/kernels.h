@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "kernels/formulas.h"
+#include "kernels/integers.h"
 
 enum {
     TILE_ROWS = 6,      /* of the matmul's register tile, in every set */
@@ -61,7 +62,6 @@ typedef struct {
 } logit_summary;
 
 typedef struct {
-    const char *name;
     int64_t lanes, panel_cols;
 
     /* Each fills `to`, and returns it as an operand. The right side is b, or bᵀ; the left is aᵀ. */
@@ -93,7 +93,14 @@ typedef struct {
 
 extern const kernel_set kernels_scalar, kernels_avx2, kernels_avx512, kernels_neon;
 
+/* What a name such as "avx512vnni" stands for. Both parts have the same panels. */
+typedef struct {
+    const char *name;
+    const kernel_set *floats;
+    const integer_set *integers;
+} kernel_choice;
+
 /* NULL means the set that VIT22_ISA names, or else the best that this CPU runs. */
-const kernel_set *kernels_choose(const char *name, vit22_error *err);
+const kernel_choice *kernels_choose(const char *name, vit22_error *err);
 
 #endif

@@ -5,5 +5,5 @@
 
 #include "kernels/loops/all.h"
 
-const kernel_set kernels_avx2 = KERNEL_SET("avx2");
+const kernel_set kernels_avx2 = KERNEL_SET;
 #endif

@@ -5,5 +5,5 @@
 
 #include "kernels/loops/all.h"
 
-const kernel_set kernels_avx512 = KERNEL_SET("avx512");
+const kernel_set kernels_avx512 = KERNEL_SET;
 #endif

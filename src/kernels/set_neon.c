@@ -5,5 +5,5 @@
 
 #include "kernels/loops/all.h"
 
-const kernel_set kernels_neon = KERNEL_SET("neon");
+const kernel_set kernels_neon = KERNEL_SET;
 #endif

@@ -4,4 +4,4 @@
 
 #include "kernels/loops/all.h"
 
-const kernel_set kernels_scalar = KERNEL_SET("scalar");
+const kernel_set kernels_scalar = KERNEL_SET;

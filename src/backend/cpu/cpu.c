@@ -100,6 +100,8 @@ static const backend operations = {
     .prepared_floats = cpu_prepared_floats,
     .prepare = cpu_prepare,
     .prepare_rows = cpu_prepare_rows,
+    .prepared_int8_floats = cpu_prepared_int8_floats,
+    .prepare_int8_rows = cpu_prepare_int8_rows,
     .linear = cpu_linear,
     .linear_backward = cpu_linear_backward,
     .matmul = cpu_matmul,
@@ -120,17 +122,17 @@ static const backend operations = {
 
 const char *backend_cpu_isa(const char *isa, vit22_error *err)
 {
-    const kernel_set *kernels = kernels_choose(isa, err);
+    const kernel_choice *kernels = kernels_choose(isa, err);
     return kernels ? kernels->name : NULL;
 }
 
 backend *backend_open_cpu(const char *isa, int threads, backend_limits limits, vit22_error *err)
 {
-    const kernel_set *kernels = kernels_choose(isa, err);
+    const kernel_choice *kernels = kernels_choose(isa, err);
     cpu_backend *cpu = kernels ? mem_alloc(1, sizeof *cpu, err) : NULL;
     if (!cpu)
         return NULL;
-    *cpu = (cpu_backend){operations, kernels, .scratch_floats = scratch_floats(limits)};
+    *cpu = (cpu_backend){operations, kernels->floats, kernels->integers, .scratch_floats = scratch_floats(limits)};
     cpu->interface.name = kernels->name;
     cpu->interface.threads = threads;
     cpu->scratch = cpu_allocate(&cpu->interface, all_floats(threads, limits), err);

@@ -13,6 +13,7 @@ enum { MAX_PIECES = 64 /* of one sum */ };
 typedef struct {
     backend interface;
     const kernel_set *kernels;
+    const integer_set *integers;
     float *scratch; /* [threads, scratch_floats] */
     int64_t scratch_floats;
     float *partials; /* a row for each piece of a sum */
@@ -40,6 +41,13 @@ static inline span span_part(int64_t total, int64_t unit, int64_t parts, int64_t
     return (span){first, size_min(units * (index + 1) / parts * unit, total) - first};
 }
 
+/* The `index`th of `parts` parts of `whole`. */
+static inline span sub_span(span whole, int64_t unit, int64_t parts, int64_t index)
+{
+    span part = span_part(whole.count, unit, parts, index);
+    return (span){whole.first + part.first, part.count};
+}
+
 static inline span span_overlap(span a, span b)
 {
     int64_t first = size_max(a.first, b.first);
@@ -60,8 +68,19 @@ typedef struct {
     const void *context;
 } gemm_job;
 
+/* How the output is cut into rectangles, one for each thread. */
+typedef struct {
+    int64_t row_parts, col_parts;
+} gemm_grid;
+
 int64_t gemm_scratch_floats(void);
+gemm_grid gemm_choose_grid(const cpu_backend *cpu, const gemm_job *job, int64_t all_rows, int64_t depth);
 void gemm_run(const cpu_backend *cpu, gemm_job job);
+
+/* integer.c. It works within gemm's scratch space, at any size. The job must have `prepared` and `finish`. */
+int64_t cpu_prepared_int8_floats(backend *be, int64_t out, int64_t in);
+void cpu_prepare_int8_rows(backend *be, weight_run run, const int8_t *values, const float *scales, float *memory);
+void integer_run(const cpu_backend *cpu, const linear_layer *layer, gemm_job job);
 
 /* linear.c */
 int64_t cpu_prepared_floats(backend *be, int64_t out, int64_t in);

@@ -14,7 +14,7 @@ typedef struct {
     const cpu_backend *cpu;
     gemm_job job;
     int64_t depth;
-    int64_t row_parts, col_parts;
+    gemm_grid grid;
 } gemm_plan;
 
 int64_t gemm_scratch_floats(void)
@@ -40,13 +40,6 @@ static right_operand right_block(const gemm_plan *plan, span depth, span cols, f
     if (p->transpose_b)
         return kernels->pack_right_transposed(tensor_block(p->b, cols, depth), scratch);
     return kernels->pack_right(tensor_block(p->b, depth, cols), scratch);
-}
-
-/* The `index`th of `parts` parts of `whole`. */
-static span sub_span(span whole, int64_t unit, int64_t parts, int64_t index)
-{
-    span part = span_part(whole.count, unit, parts, index);
-    return (span){whole.first + part.first, part.count};
 }
 
 /* Adds one slice of the depth to a rectangle of the output. */
@@ -79,8 +72,8 @@ static void multiply_rectangle(void *context, int64_t index, int thread)
 {
     const gemm_plan *plan = context;
     tensor c = plan->job.c;
-    span rows = span_part(c.rows, TILE_ROWS, plan->row_parts, index / plan->col_parts);
-    span cols = span_part(c.cols, plan->cpu->kernels->panel_cols, plan->col_parts, index % plan->col_parts);
+    span rows = span_part(c.rows, TILE_ROWS, plan->grid.row_parts, index / plan->grid.col_parts);
+    span cols = span_part(c.cols, plan->cpu->kernels->panel_cols, plan->grid.col_parts, index % plan->grid.col_parts);
     int64_t row_blocks = ceil_div(rows.count, BLOCK_ROWS), slices = ceil_div(plan->depth, BLOCK_DEPTH);
     for (int64_t block = 0; block < row_blocks; block++)
         for (int64_t slice = 0; slice < slices; slice++)
@@ -89,29 +82,29 @@ static void multiply_rectangle(void *context, int64_t index, int thread)
 }
 
 /* Chooses the grid of rectangles whose largest is cheapest, counting its products and what it must fetch and pack. */
-static void choose_grid(gemm_plan *plan)
+gemm_grid gemm_choose_grid(const cpu_backend *cpu, const gemm_job *job, int64_t all_rows, int64_t depth)
 {
     enum { PACK_COST = 16, READ_COST = 8, THREAD_WORTH = 1 << 17 /* multiply-adds */ };
-    tensor c = plan->job.c;
-    int64_t threads = size_min(plan->cpu->interface.threads, 1 + size_mul(c.rows * c.cols, plan->depth) / THREAD_WORTH);
-    int64_t row_cost = plan->job.product.transpose_a ? PACK_COST : READ_COST;
-    int64_t col_cost = plan->job.prepared ? READ_COST : PACK_COST, best = INT64_MAX;
+    gemm_grid grid = {1, 1};
+    int64_t threads = size_min(cpu->interface.threads, 1 + size_mul(all_rows * job->c.cols, depth) / THREAD_WORTH);
+    int64_t row_cost = job->product.transpose_a ? PACK_COST : READ_COST;
+    int64_t col_cost = job->prepared ? READ_COST : PACK_COST, best = INT64_MAX;
     for (int64_t row_parts = threads; row_parts >= 1; row_parts--) {
         int64_t col_parts = threads / row_parts;
-        int64_t rows = round_up(ceil_div(c.rows, row_parts), TILE_ROWS);
-        int64_t cols = round_up(ceil_div(c.cols, col_parts), plan->cpu->kernels->panel_cols);
+        int64_t rows = round_up(ceil_div(all_rows, row_parts), TILE_ROWS);
+        int64_t cols = round_up(ceil_div(job->c.cols, col_parts), cpu->kernels->panel_cols);
         int64_t cost = rows * cols + rows * row_cost + cols * col_cost;
         if (cost < best) {
             best = cost;
-            plan->row_parts = row_parts;
-            plan->col_parts = col_parts;
+            grid = (gemm_grid){row_parts, col_parts};
         }
     }
+    return grid;
 }
 
 void gemm_run(const cpu_backend *cpu, gemm_job job)
 {
-    gemm_plan plan = {cpu, job, job.product.transpose_a ? job.product.a.rows : job.product.a.cols, 1, 1};
-    choose_grid(&plan);
-    parallel_for(cpu->interface.threads, plan.row_parts * plan.col_parts, multiply_rectangle, &plan);
+    int64_t depth = job.product.transpose_a ? job.product.a.rows : job.product.a.cols;
+    gemm_plan plan = {cpu, job, depth, gemm_choose_grid(cpu, &job, job.c.rows, depth)};
+    parallel_for(cpu->interface.threads, plan.grid.row_parts * plan.grid.col_parts, multiply_rectangle, &plan);
 }

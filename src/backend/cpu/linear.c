@@ -61,12 +61,16 @@ static void finish_forward(const kernel_set *kernels, const void *context, span 
 
 void cpu_linear(backend *be, const linear_layer *layer, tensor x, tensor y, epilogue then)
 {
-    forward_job job = {layer, y, then};
-    gemm_run(cpu_of(be), (gemm_job){.product = {x, layer->weight, .transpose_b = true},
-                                    .c = y,
-                                    .prepared = layer->prepared,
-                                    .finish = finish_forward,
-                                    .context = &job});
+    forward_job forward = {layer, y, then};
+    gemm_job job = {.product = {x, layer->weight, .transpose_b = true},
+                    .c = y,
+                    .prepared = layer->prepared,
+                    .finish = finish_forward,
+                    .context = &forward};
+    if (layer->arithmetic == ARITHMETIC_FLOAT)
+        gemm_run(cpu_of(be), job);
+    else
+        integer_run(cpu_of(be), layer, job);
 }
 
 typedef struct {

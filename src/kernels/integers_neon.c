@@ -1,0 +1,9 @@
+#include "kernels/integers.h"
+
+#ifdef __aarch64__
+#include "kernels/dot/neon.h"
+
+#include "kernels/loops/integer.h"
+
+const integer_set integers_neon = {quantise, stage, multiply};
+#endif

@@ -1,0 +1,9 @@
+#include "kernels/integers.h"
+
+#ifdef __aarch64__
+#include "kernels/dot/neon_dot.h"
+
+#include "kernels/loops/integer.h"
+
+const integer_set integers_neon_dot = {quantise, stage, multiply};
+#endif
