@@ -18,6 +18,7 @@ typedef struct {
     const attention_layer *layer;
     attention_inputs in;
     tensor out, stats, d_out, partials;
+    int64_t parts; /* of each head's queries, on the way forward */
 } attention_job;
 
 /* One head of one sequence. */
@@ -111,17 +112,19 @@ static score_block scores_of(const head *h, tensor normed_q)
                          .cap = h->layer->soft_cap};
 }
 
-static void forward_head(void *context, int64_t index, int thread)
+static void forward_part(void *context, int64_t task, int thread)
 {
     const attention_job *job = context;
+    int64_t index = task / job->parts;
     head h = head_at(job, index, thread);
     const kernel_set *kernels = h.kernels;
+    span part = span_part(h.q.rows, kernels->lanes, job->parts, task % job->parts);
     tensor out = tensor_block(job->out, h.queries, h.cols);
     right_operand v = kernels->pack_right(h.v, h.scratch.v_packed);
     logit_summary summary = {-INFINITY, INFINITY, 0};
 
-    for (int64_t first = 0; first < h.q.rows; first += QUERY_BLOCK) {
-        int64_t count = size_min(QUERY_BLOCK, h.q.rows - first);
+    for (int64_t first = part.first, end = first + part.count; first < end; first += QUERY_BLOCK) {
+        int64_t count = size_min(QUERY_BLOCK, end - first);
         score_block p = scores_of(&h, normed(kernels, &h.layer->q_norm, tensor_rows(h.q, first, count), h.scratch.q));
         kernels->softmax(&p, tensor_present(job->stats) ? &summary : NULL);
         kernels->multiply(left_of_transposed(p.scores), v, h.k.rows, false, tensor_rows(out, first, count));
@@ -176,10 +179,29 @@ static void backward_piece(void *context, int64_t piece, int thread)
     }
 }
 
+/* Where heads alone would leave threads idle, each head's queries are divided too, which changes no bit of them. */
+static int64_t query_parts(const cpu_backend *cpu, int64_t heads, int64_t queries)
+{
+    enum { KEYS_COST = 16 /* each part norms and packs the keys and values again: about this many queries' work */ };
+    int64_t threads = cpu->interface.threads, lanes = cpu->kernels->lanes, vectors = ceil_div(queries, lanes);
+    int64_t best = 1, least = INT64_MAX;
+    for (int64_t parts = 1; parts <= size_min(threads, vectors); parts++) {
+        int64_t cost = ceil_div(heads * parts, threads) * (ceil_div(vectors, parts) * lanes + KEYS_COST);
+        if (cost < least) {
+            least = cost;
+            best = parts;
+        }
+    }
+    return best;
+}
+
 void cpu_attention(backend *be, const attention_layer *layer, attention_inputs in, tensor out, tensor stats)
 {
     attention_job job = {cpu_of(be), layer, in, .out = out, .stats = stats};
-    parallel_for(be->threads, in.sequences * layer->heads, forward_head, &job);
+    int64_t heads = in.sequences * layer->heads;
+    /* A head's entropy is one sum over its queries, in order. */
+    job.parts = tensor_present(stats) ? 1 : query_parts(job.cpu, heads, in.q.rows / in.sequences);
+    parallel_for(be->threads, heads * job.parts, forward_part, &job);
 }
 
 void cpu_attention_backward(backend *be, const attention_layer *layer, attention_inputs in, tensor d_out)

@@ -121,7 +121,7 @@ void cpu_adamw(backend *be, const adamw_step *step, tensor grad, tensor weight, 
     run_piecewise(be, (piecewise){adamw_piece, {grad, weight, m, v}, .step = step});
 }
 
-/* The last two go an image at a time. */
+/* The last two know of images. */
 typedef struct {
     const kernel_set *kernels;
     tensor in, out, scale;
@@ -143,23 +143,22 @@ void cpu_scale_rows(backend *be, tensor x, tensor scale, tensor out)
     parallel_for(be->threads, scale.cols, scale_image, &job);
 }
 
-static void patchify_image(void *context, int64_t image, int thread)
+static void gather_patch(void *context, int64_t row, int thread)
 {
     (void)thread;
     const image_job *job = context;
     int64_t size = job->grid.size, channels = job->grid.channels, patch = job->grid.patch, side = size / patch;
-    for (int64_t index = 0; index < side * side; index++) {
-        const float *corner = tensor_row(job->in, image) + (index / side * size + index % side) * patch * channels;
-        float *to = tensor_row(job->out, image * side * side + index);
-        for (int64_t c = 0; c < channels; c++)
-            for (int64_t y = 0; y < patch; y++)
-                for (int64_t x = 0; x < patch; x++)
-                    *to++ = corner[(y * size + x) * channels + c];
-    }
+    int64_t image = row / (side * side), index = row % (side * side);
+    const float *corner = tensor_row(job->in, image) + (index / side * size + index % side) * patch * channels;
+    float *to = tensor_row(job->out, row);
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t y = 0; y < patch; y++)
+            for (int64_t x = 0; x < patch; x++)
+                *to++ = corner[(y * size + x) * channels + c];
 }
 
 void cpu_patchify(backend *be, patch_grid grid, tensor images, tensor patches)
 {
     image_job job = {.in = images, .out = patches, .grid = grid};
-    parallel_for(be->threads, images.rows, patchify_image, &job);
+    parallel_for(be->threads, patches.rows, gather_patch, &job);
 }
