@@ -17,9 +17,20 @@ trap 'exit 130' INT TERM
 
 # The flags that affect results are those of cmake/compiler.cmake. Without OpenMP the tasks run in turn, which checks
 # the same arithmetic; the native suite covers real threads.
-aarch64-linux-gnu-gcc -std=c11 -O2 -ffp-contract=off -fno-math-errno -D_GNU_SOURCE \
-    -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror -Iinclude -Isrc -static \
-    src/base/*.c src/kernels/*.c src/backend/*/*.c tests/conformance/*.c -lm -o "$folder/conformance"
+compile() {
+    aarch64-linux-gnu-gcc -std=c11 -O2 -ffp-contract=off -fno-math-errno -D_GNU_SOURCE \
+        -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror -Iinclude -Isrc "$@"
+}
 
-# Here a skipped set would be a fault, so 77 is not passed on.
-qemu-aarch64 "$folder/conformance" neon || exit 1
+dot=src/kernels/integers_neon_dot.c
+compile -march=armv8.2-a+dotprod -c $dot -o "$folder/dot.o"
+set --
+for source in src/base/*.c src/kernels/*.c src/backend/quantise.c src/backend/*/*.c tests/conformance/*.c; do
+    [ "$source" = $dot ] || set -- "$@" "$source"
+done
+compile -static "$@" "$folder/dot.o" -lm -o "$folder/conformance"
+
+# Here a skipped set would be a fault, so 77 is not passed on. The Cortex-A72 has no dot products, and must say so.
+qemu-aarch64 -cpu cortex-a72 "$folder/conformance" neon || exit 1
+qemu-aarch64 -cpu cortex-a76 "$folder/conformance" neondot integers || exit 1
+qemu-aarch64 -cpu cortex-a72 "$folder/conformance" neondot integers | grep -q 'this CPU cannot run' || exit 1

@@ -5,7 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { CPU_BASELINE, CPU_AVX2_FMA, CPU_AVX_VNNI, CPU_AVX512BW, CPU_AVX512_VNNI, CPU_NEON, CPU_NEON_DOT } cpu_feature;
+typedef enum {
+    CPU_BASELINE,
+    CPU_AVX2_FMA,
+    CPU_AVX_VNNI,
+    CPU_AVX512BW,
+    CPU_AVX512_VNNI,
+    CPU_NEON,
+    CPU_NEON_DOT
+} cpu_feature;
 
 /* True only if the operating system supports it too. */
 bool machine_has(cpu_feature feature);

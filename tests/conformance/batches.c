@@ -8,12 +8,14 @@ static const struct {
     int first, count;
 } parts[] = {{0, 1}, {100, 1}, {ROWS - 1, 1}, {7, 2}, {TOKENS, TOKENS}};
 
-static void check_linear(suite *s, int inputs, bool prepared)
+static void check_linear(suite *s, int inputs, bool prepared, arithmetic_kind arithmetic)
 {
     trial t = {s->tested[1]};
     linear_layer layer = {.weight = trial_input(&t, "weight", WIDTH, inputs, (spread){0, 0.2F})};
     layer.bias = trial_input(&t, "bias", 1, WIDTH, AROUND_ZERO);
-    layer.prepared = prepared ? trial_prepare(&t, layer.weight) : NULL;
+    layer.arithmetic = arithmetic;
+    if (prepared)
+        layer.prepared = (arithmetic == ARITHMETIC_FLOAT ? trial_prepare : trial_prepare_int8)(&t, layer.weight);
     tensor x = trial_input(&t, "x", ROWS, inputs, AROUND_ZERO), y = trial_output(&t, "y", ROWS, WIDTH);
     op_linear(t.be, &layer, x, y, (epilogue){GELU_TANH, tensor_cols(y, 0, 41)});
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -21,7 +23,8 @@ static void check_linear(suite *s, int inputs, bool prepared)
         tensor alone = trial_output(&t, "alone", count, WIDTH);
         op_linear(t.be, &layer, tensor_rows(x, first, count), alone, (epilogue){GELU_TANH, tensor_cols(alone, 0, 41)});
         expect(s, same_bits(&t, alone, tensor_rows(y, first, count)),
-               "linear, %d inputs, prepared %d: %d rows from %d differ when alone", inputs, prepared, count, first);
+               "linear, %d inputs, prepared %d, arithmetic %d: %d rows from %d differ when alone", inputs, prepared,
+               (int)arithmetic, count, first);
     }
     trial_free(&t);
 }
@@ -66,9 +69,16 @@ void check_batch_independence(suite *s)
 {
     suite_open(s, (backend_limits){WIDTH, TOKENS, HEAD_SIZE});
     for (int variant = 0; variant < 2; variant++) {
-        check_linear(s, 49, variant);
-        check_linear(s, 811, variant);
+        check_linear(s, 49, variant, ARITHMETIC_FLOAT);
+        check_linear(s, 811, variant, ARITHMETIC_FLOAT);
         check_norm(s, variant);
         check_attention(s, variant ? TOKENS : 1);
     }
+}
+
+void check_integer_batch_independence(suite *s)
+{
+    suite_open(s, (backend_limits){1, 1, 1});
+    check_linear(s, 301, true, ARITHMETIC_WIDE);
+    check_linear(s, 301, true, ARITHMETIC_NARROW);
 }

@@ -18,7 +18,7 @@ static const uint32_t guard_bits = 0x7FA5A5A5;
 /* Of an operand's largest value, with a floor for the gradients that are truly zero. */
 static const double relative_tolerance = 2e-5, absolute_tolerance = 2e-6;
 
-static void *must_have(void *made, const vit22_error *err)
+void *must_have(void *made, const vit22_error *err)
 {
     if (!made) {
         fprintf(stderr, "conformance: %s\n", err->message);
@@ -115,17 +115,6 @@ tensor trial_variable(trial *t, const char *name, int64_t rows, int64_t cols, sp
 tensor trial_output(trial *t, const char *name, int64_t rows, int64_t cols)
 {
     return add_operand(t, (operand){name}, rows, cols, NULL);
-}
-
-const void *trial_prepare(trial *t, tensor weight)
-{
-    vit22_error err;
-    int64_t floats = t->be->prepared_floats(t->be, weight.rows, weight.cols);
-    if (floats > 0) {
-        t->prepared = must_have(t->be->allocate(t->be, floats, &err), &err);
-        t->be->prepare(t->be, weight, t->prepared);
-    }
-    return t->prepared;
 }
 
 void trial_free(trial *t)

@@ -13,6 +13,8 @@ typedef struct {
     int64_t checks, failures;
 } suite;
 
+/* Ends the program with the error if `made` is NULL. */
+void *must_have(void *made, const vit22_error *err);
 /* Replaces the back ends by ones with these limits. */
 void suite_open(suite *s, backend_limits limits);
 void suite_close(suite *s);
@@ -50,8 +52,13 @@ tensor trial_input(trial *t, const char *name, int64_t rows, int64_t cols, sprea
 tensor trial_variable(trial *t, const char *name, int64_t rows, int64_t cols, spread values);
 /* This starts as guards, too. */
 tensor trial_output(trial *t, const char *name, int64_t rows, int64_t cols);
-/* The weight as the back end lays it out; NULL if it has no use for that. Once in a trial. */
+/* The weight as the back end lays it out. One of these, once in a trial. The last two go through the host, and give
+ * the back end the last run first. */
 const void *trial_prepare(trial *t, tensor weight);
+const void *trial_prepare_rows(trial *t, tensor weight);
+const void *trial_prepare_int8(trial *t, tensor weight);
+/* The same for a weight that is integers already. */
+const void *trial_prepare_integers(trial *t, int64_t out, int64_t in, const int8_t *values, const float *scales);
 void trial_free(trial *t);
 
 /* A norm with gradients that already hold something. */
@@ -73,12 +80,15 @@ void compare(suite *s, trial_body body, const void *config, const char *format, 
 /* ---- The parts of the suite ---- */
 
 void compare_products(suite *s);
+void compare_integer_products(suite *s);
 void compare_norms(suite *s);
 void compare_attention(suite *s);
 void compare_elementwise(suite *s);
 /* Results that are known without a reference. */
 void check_known_values(suite *s);
+void check_integers(suite *s);
 void check_batch_independence(suite *s);
+void check_integer_batch_independence(suite *s);
 /* Of the reference alone. */
 void check_finite_differences(suite *s);
 

@@ -29,7 +29,12 @@ enum {
     REPEATED_ROWS = 1 << 9, /* x and the residual have stride 0 */
     FROZEN = 1 << 10,       /* no gradients of weights */
     NO_DX = 1 << 11,
-    DX_IS_X = 1 << 12
+    DX_IS_X = 1 << 12,
+    COL_SCALE = 1 << 13,
+    FROM_HOST = 1 << 14, /* prepared in runs; this and the next two leave the layer no plain weight */
+    WIDE = 1 << 15,
+    NARROW = 1 << 16,
+    SPLIT = 1 << 17
 };
 
 static const int forward_options[] = {
@@ -42,6 +47,18 @@ static const int forward_options[] = {
     GELU_IN_PLACE | PREPARED,
     BIAS | RESIDUAL | PREPARED,
     BIAS | RESIDUAL | ROW_SCALE,
+    RESIDUAL | REPEATED_ROWS,
+    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE | FROM_HOST,
+    COL_SCALE | GELU_APART,
+    FROM_HOST,
+};
+
+/* Each runs at both widths. */
+static const int integer_options[] = {
+    0,
+    BIAS | MIDDLE_BIAS | GELU_APART | SPLIT,
+    BIAS | GELU_IN_PLACE | GELU_ON_ALL,
+    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE | SPLIT,
     RESIDUAL | REPEATED_ROWS,
 };
 
@@ -73,6 +90,15 @@ static linear_layer make_layer(trial *t, const product_case *c)
     }
     if (c->options & PREPARED)
         layer.prepared = trial_prepare(t, layer.weight);
+    if (c->options & FROM_HOST)
+        layer.prepared = trial_prepare_rows(t, layer.weight);
+    if (c->options & (WIDE | NARROW)) {
+        layer.prepared = trial_prepare_int8(t, layer.weight);
+        layer.arithmetic = c->options & WIDE ? ARITHMETIC_WIDE : ARITHMETIC_NARROW;
+        layer.split = c->options & SPLIT ? s.k / 3 : 0;
+    }
+    if (c->options & (FROM_HOST | WIDE | NARROW))
+        layer.weight = ABSENT;
     return layer;
 }
 
@@ -111,6 +137,8 @@ static void run_linear(trial *t, const void *config)
         then.residual = make_rows(t, "residual", c, s.n);
     if (c->options & ROW_SCALE)
         then.row_scale = trial_input(t, "row scale", 1, smallest_factor(s.m), AROUND_ONE);
+    if (c->options & COL_SCALE)
+        then.col_scale = trial_input(t, "column scale", 1, s.n, AROUND_ZERO);
     op_linear(t->be, &layer, x, y, then);
 }
 
@@ -204,4 +232,31 @@ void compare_products(suite *s)
     for (size_t i = 0; i < COUNT_OF(large); i++)
         compare_in_turn(s, large[i], 2 + i);
     check_product_past_every_block(s);
+}
+
+static void compare_integers_in_turn(suite *s, sizes size, size_t turn)
+{
+    int options = integer_options[turn / 2 % COUNT_OF(integer_options)] | (turn % 2 ? WIDE : NARROW);
+    compare_case(s, "integer linear", run_linear, size, options);
+}
+
+void compare_integer_products(suite *s)
+{
+    enum { STRIP = 13, PANEL = 65, VECTORS = 33 };
+    /* Either side of a group, and then past a block of columns, a block of rows and a slab. */
+    static const sizes awkward[] = {{7, 9, 255}, {7, 9, 256},  {7, 9, 257}, {1, 257, 49},
+                                    {3, 5, 771}, {13, 129, 9}, {415, 3, 5}, {2, 3, 4101}};
+    /* Enough for five threads, by rows and by columns; and more rows of a slab than one thread has room for. */
+    static const sizes large[] = {{200, 9, 301}, {7, 300, 301}, {211, 1, 4101}};
+    suite_open(s, (backend_limits){1, 1, 1});
+    size_t turn = 0;
+    for (int m = 1; m <= STRIP; m++)
+        for (int n = 1; n <= PANEL; n++)
+            compare_integers_in_turn(s, (sizes){m, n, 1 + (m + 2 * n) % VECTORS}, turn++);
+    for (size_t i = 0; i < COUNT_OF(awkward); i++)
+        for (turn = 0; turn < 2 * COUNT_OF(integer_options); turn++)
+            compare_integers_in_turn(s, awkward[i], turn);
+    for (size_t i = 0; i < COUNT_OF(large); i++)
+        for (turn = 6; turn < 8; turn++)
+            compare_integers_in_turn(s, large[i], turn);
 }

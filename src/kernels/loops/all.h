@@ -9,9 +9,9 @@
 #include "kernels/loops/pack.h"
 #include "kernels/loops/softmax.h"
 
-#define KERNEL_SET                                                                                           \
+#define KERNEL_SET                                                                                                     \
     {                                                                                                                  \
-        .lanes = LANES, .panel_cols = PANEL_COLS, .pack_right = pack_right,                        \
+        .lanes = LANES, .panel_cols = PANEL_COLS, .pack_right = pack_right,                                            \
         .pack_right_transposed = pack_right_transposed, .pack_left_transposed = pack_left_transposed,                  \
         .multiply = multiply, .gelu = gelu, .norm = norm_rows, .norm_backward = norm_rows_backward,                    \
         .softmax = softmax, .softmax_backward = softmax_backward, .blend = blend, .multiply_into = multiply_into,      \
