@@ -117,6 +117,32 @@ void block_forward(backend *be, const block_weights *w, const block_state *s)
     }
 }
 
+/* Tokens meet only as keys and values, so from the queries on, the same steps can run on fewer rows. */
+void block_forward_first_tokens(backend *be, const block_weights *w, const block_state *s)
+{
+    block_state few = *s;
+    attention_inputs *qkv = s->kind == BLOCK_PARALLEL ? &few.parallel.qkv : &few.sequential.qkv;
+    int64_t images = qkv->sequences;
+    qkv->q = first_tokens(qkv->q, images);
+    if (s->kind == BLOCK_PARALLEL) {
+        few.parallel.attended = first_tokens(s->parallel.attended, images);
+        few.parallel.both = first_tokens(s->parallel.both, images);
+    } else {
+        few.sequential.attended = first_tokens(s->sequential.attended, images);
+        few.sequential.middle = first_tokens(s->sequential.middle, images);
+        few.sequential.mlp = mlp_shorten(s->sequential.mlp, images);
+    }
+    few.out = first_tokens(s->out, images);
+    block_forward(be, w, &few);
+}
+
+void block_recompute(backend *be, const block_weights *w, const block_state *s)
+{
+    block_state again = *s;
+    again.out = again.stats = (tensor){0};
+    block_forward(be, w, &again);
+}
+
 void block_backward(backend *be, const block_weights *w, const block_state *s, tensor dx)
 {
     if (s->kind == BLOCK_PARALLEL) {

@@ -44,6 +44,11 @@ static inline int64_t block_branches(block_kind kind)
 
 block_state block_plan(plan *p);
 void block_forward(backend *be, const block_weights *w, const block_state *s);
+/* For inference without statistics: computes only each sequence's first row of `out`, with the same bits. The state
+ * still gets every token's q, k and v. */
+void block_forward_first_tokens(backend *be, const block_weights *w, const block_state *s);
+/* Fills the state again from `x`, after another block has used its memory. `out` and `stats` are left alone. */
+void block_recompute(backend *be, const block_weights *w, const block_state *s);
 /* Turns dx from the gradient of `out` into that of `x`, and uses up the state. */
 void block_backward(backend *be, const block_weights *w, const block_state *s, tensor dx);
 

@@ -7,16 +7,20 @@ tensor branch_plan(plan *p)
 
 void branch_join(backend *be, const linear_layer *last, tensor hidden, branch b)
 {
-    if (!tensor_present(b.scale.value)) {
-        op_linear(be, last, hidden, b.out, (epilogue){.row_scale = b.drop_path, .residual = b.x});
+    if (tensor_present(b.unscaled))
+        op_linear(be, last, hidden, b.unscaled, (epilogue){0});
+    if (!tensor_present(b.out))
+        return;
+    tensor x = first_tokens(b.x, b.out.rows); /* all of them, unless `out` has fewer */
+    if (!tensor_present(b.unscaled)) {
+        op_linear(be, last, hidden, b.out,
+                  (epilogue){.col_scale = b.scale.value, .row_scale = b.drop_path, .residual = x});
         return;
     }
-    tensor f = tensor_present(b.unscaled) ? b.unscaled : b.out;
-    op_linear(be, last, hidden, f, (epilogue){0});
-    op_multiply(be, f, tensor_repeat(b.scale.value, f.rows), b.out);
+    op_multiply(be, b.unscaled, tensor_repeat(b.scale.value, b.out.rows), b.out);
     if (tensor_present(b.drop_path))
         op_scale_rows(be, b.out, b.drop_path, b.out);
-    op_add(be, b.out, b.x, b.out);
+    op_add(be, b.out, x, b.out);
 }
 
 tensor branch_gradient(backend *be, branch b, tensor dx)

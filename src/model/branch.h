@@ -8,11 +8,18 @@
 #include "model/plan.h"
 
 typedef struct {
-    tensor x, out;    /* [images · tokens, width] */
+    tensor x;         /* [images · tokens, width] */
+    tensor out;       /* the same; or only each image's first token; or absent, if only the way back needs the branch */
     tensor drop_path; /* [1, images], or absent */
     embedding scale;  /* LayerScale, or absent */
     tensor unscaled;  /* f(x), where it is kept for the scale's gradient */
 } branch;
+
+/* The first token of each of `images` sequences. */
+static inline tensor first_tokens(tensor tokens, int64_t images)
+{
+    return tokens.data ? (tensor){tokens.data, images, tokens.cols, tokens.rows / images * tokens.stride} : tokens;
+}
 
 /* Room for `unscaled`, if a block's branch needs it. */
 tensor branch_plan(plan *p);

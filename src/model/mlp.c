@@ -13,6 +13,14 @@ mlp_state mlp_plan(plan *p, int64_t rows, bool gated)
     return s;
 }
 
+mlp_state mlp_shorten(mlp_state s, int64_t rows)
+{
+    tensor *all[] = {&s.y, &s.uv, &s.u, &s.v, &s.activated, &s.hidden};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        *all[i] = tensor_rows(*all[i], 0, rows);
+    return s;
+}
+
 /* out = x + gelu(u) · W_out, where u = norm(x) · W_in. SwiGLU has silu(u) · v in place of gelu(u). */
 void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b)
 {

@@ -15,6 +15,8 @@ typedef struct {
 } mlp_state;
 
 mlp_state mlp_plan(plan *p, int64_t rows, bool gated);
+/* The same state, with only its first rows. */
+mlp_state mlp_shorten(mlp_state s, int64_t rows);
 void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b);
 void mlp_backward(backend *be, const mlp_weights *w, const mlp_state *s, branch b, tensor dx);
 

@@ -21,26 +21,27 @@ typedef struct {
 struct pass {
     backend *be;
     const network *net;
-    purpose use;
-    float *memory;
-    float *host; /* room for the statistics, or for a token */
+    plan room;             /* with all of its memory still to take */
+    bool class_token_only; /* nobody has yet wanted the last block's other outputs */
+    float *host;           /* room for the statistics, or for a token */
     activations now;
 };
 
-/* A block that is trained keeps its state and its input. The others reuse one state, and two streams in turn. Returns
- * the last block's output. */
+/* A block that is trained keeps its input, and its own state too unless it will be recomputed. The others reuse one
+ * state, and two streams in turn. Returns the last block's output. */
 static tensor lay_out_blocks(plan *p, activations *a)
 {
     int64_t tokens = plan_tokens(p), width = p->arch->width, branches = block_branches(p->arch->block);
+    int64_t first_trained = size_max(p->frozen - 1, 0);
     bool training = p->training;
     block_state s = {.out = a->stem.x};
     for (int64_t i = 0; i < p->arch->depth; i++) {
         tensor x = s.out, out = s.x;
-        p->training = training && i + 1 >= p->frozen;
-        if (p->training || i == 0) {
+        p->training = training && i >= first_trained;
+        if (i == 0 || (p->training && (i == first_trained || !p->recomputes)))
             s = block_plan(p);
+        if (i == 0 || p->training)
             out = plan_dense(p, tokens, width);
-        }
         s.x = x;
         s.out = out;
         if (a->blocks) {
@@ -72,25 +73,24 @@ static activations lay_out(plan *p, block_state *blocks, bool dropping)
     return a;
 }
 
-static plan plan_for(const architecture *arch, purpose use, int64_t frozen, int64_t images, float *memory)
+static plan plan_for(const architecture *arch, purpose use, int64_t frozen, bool recomputes, int64_t images)
 {
     return (plan){.arch = arch,
                   .images = images,
                   .training = use == FOR_TRAINING,
                   .monitored = use != FOR_INFERENCE,
-                  .frozen = frozen,
-                  .memory = memory};
+                  .recomputes = recomputes,
+                  .frozen = frozen};
 }
 
 typedef struct {
     int64_t floats, host_floats;
 } pass_size;
 
-static pass_size measure(const architecture *arch, purpose use, int64_t frozen, int64_t capacity)
+static pass_size measure(plan p)
 {
-    plan p = plan_for(arch, use, frozen, capacity, NULL);
     tensor stats = lay_out(&p, NULL, true).stats;
-    return (pass_size){p.floats, size_max(size_mul(stats.rows, stats.cols), arch->width)};
+    return (pass_size){p.floats, size_max(size_mul(stats.rows, stats.cols), p.arch->width)};
 }
 
 static int64_t bytes_of(pass_size size)
@@ -100,38 +100,57 @@ static int64_t bytes_of(pass_size size)
 
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity)
 {
-    return bytes_of(measure(arch, use, 0, capacity));
+    return bytes_of(measure(plan_for(arch, use, 0, false, capacity)));
 }
 
-int64_t pass_training_bytes(const architecture *arch, int64_t frozen, int64_t capacity)
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int64_t capacity)
 {
-    return bytes_of(measure(arch, FOR_TRAINING, frozen, capacity));
+    return bytes_of(measure(plan_for(arch, FOR_TRAINING, frozen, recomputes, capacity)));
 }
 
-pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err)
+double pass_inference_flops(const architecture *arch)
 {
-    pass_size size = measure(&net->arch, use, net->frozen, capacity);
+    double d = (double)arch->width, m = (double)arch->mlp_width, tokens = (double)arch_tokens(arch);
+    double mlp_in = arch->block == BLOCK_PARALLEL ? 0 : (arch->swiglu ? 2 : 1) * d * m;
+    double after_qkv = 2 * (2 * d * tokens + d * d + mlp_in + d * m); /* for one token of the last block */
+    return arch_inference_flops(arch) - (arch->pool == POOL_TOKEN ? (tokens - 1) * after_qkv : 0);
+}
+
+static pass *make(backend *be, const network *net, plan room, vit22_error *err)
+{
+    pass_size size = measure(room);
     pass *p = mem_alloc(1, sizeof *p, err);
     if (!p)
         return NULL;
-    *p = (pass){.be = be, .net = net, .use = use};
+    *p = (pass){.be = be, .net = net, .room = room};
+    p->class_token_only = net->arch.pool == POOL_TOKEN && !room.monitored;
     p->now.blocks = mem_alloc((size_t)net->arch.depth, sizeof *p->now.blocks, err);
     if (p->now.blocks)
         p->host = mem_alloc((size_t)size.host_floats, sizeof(float), err);
     if (p->host)
-        p->memory = be->allocate(be, size.floats, err);
-    if (p->memory)
+        p->room.memory = be->allocate(be, size.floats, err);
+    if (p->room.memory)
         return p;
     pass_free(p);
     return NULL;
+}
+
+pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err)
+{
+    return make(be, net, plan_for(&net->arch, use, net->frozen, false, capacity), err);
+}
+
+pass *pass_new_training(backend *be, const network *net, bool recomputes, int64_t capacity, vit22_error *err)
+{
+    return make(be, net, plan_for(&net->arch, FOR_TRAINING, net->frozen, recomputes, capacity), err);
 }
 
 void pass_free(pass *p)
 {
     if (!p)
         return;
-    if (p->memory)
-        p->be->release(p->be, p->memory);
+    if (p->room.memory)
+        p->be->release(p->be, p->room.memory);
     mem_free(p->host);
     mem_free(p->now.blocks);
     mem_free(p);
@@ -142,17 +161,23 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
     backend *be = p->be;
     const network *net = p->net;
     const activations *a = &p->now;
-    plan room = plan_for(&net->arch, p->use, net->frozen, images, p->memory);
+    int64_t last = net->arch.depth - 1;
+    plan room = p->room;
+    room.images = images;
     p->now = lay_out(&room, a->blocks, drop_path != NULL);
-    p->now.readout.last_block = &a->blocks[net->arch.depth - 1];
+    p->now.readout.last_block = &a->blocks[last];
     p->now.readout.pool = &a->pool;
     if (tensor_present(a->drop_path))
         op_upload(be, drop_path, a->drop_path);
 
     op_upload(be, pixels, a->stem.pixels);
     stem_forward(be, &net->stem, &a->stem);
-    for (int64_t i = 0; i < net->arch.depth; i++)
-        block_forward(be, &net->blocks[i], &a->blocks[i]);
+    for (int64_t i = 0; i <= last; i++) {
+        if (i == last && p->class_token_only)
+            block_forward_first_tokens(be, &net->blocks[i], &a->blocks[i]);
+        else
+            block_forward(be, &net->blocks[i], &a->blocks[i]);
+    }
     pool_forward(be, &net->pool, &a->pool);
     if (!logits || net->arch.classes == 0)
         return;
@@ -165,12 +190,16 @@ void pass_backward(pass *p, const float *d_logits)
     backend *be = p->be;
     const network *net = p->net;
     const activations *a = &p->now;
+    int64_t last = net->arch.depth - 1;
 
     op_upload(be, d_logits, a->logits);
     op_linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
     pool_backward(be, &net->pool, &a->pool, a->dx);
-    for (int64_t i = net->arch.depth - 1; i >= 0 && i + 1 >= net->frozen; i--)
+    for (int64_t i = last; i >= 0 && i + 1 >= net->frozen; i--) {
+        if (p->room.recomputes && i < last) /* the shared state is still the last block's */
+            block_recompute(be, &net->blocks[i], &a->blocks[i]);
         block_backward(be, &net->blocks[i], &a->blocks[i], a->dx);
+    }
     if (net->frozen == 0)
         stem_backward(be, &net->stem, &a->stem, a->dx);
 }
@@ -190,6 +219,10 @@ int64_t pass_feature_floats(const architecture *arch, feature_kind kind)
 
 void pass_features(pass *p, feature_kind kind, float *features)
 {
+    if (kind != FEATURES_POOLED && p->class_token_only) { /* this once; later forward passes do the whole block */
+        p->class_token_only = false;
+        block_forward(p->be, &p->net->blocks[p->net->arch.depth - 1], p->now.readout.last_block);
+    }
     readout_features(p->be, p->net, &p->now.readout, kind, features);
 }
 

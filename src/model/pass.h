@@ -9,11 +9,16 @@ typedef struct pass pass;
 
 /* What pass_new would allocate. It sticks at INT64_MAX. */
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity);
-/* The same for training a network that has frozen layers. */
-int64_t pass_training_bytes(const architecture *arch, int64_t frozen, int64_t capacity);
+/* The same for pass_new_training, on a network that may have frozen layers. */
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int64_t capacity);
+/* The FLOPs that inference spends on an image's logits: arch_inference_flops, less the work that it leaves out. */
+double pass_inference_flops(const architecture *arch);
 /* Room for up to `capacity` images at a time. A pass for training needs a network with gradients; one for inference
  * takes any. `be` may be the network's back end or another of its kind, and both must outlive the pass. */
 pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err);
+/* One that recomputes keeps only each block's input, and runs the block forward again on the way back. No bit of any
+ * result depends on that. */
+pass *pass_new_training(backend *be, const network *net, bool recomputes, int64_t capacity, vit22_error *err);
 void pass_free(pass *p);
 
 /* pixels [images, size, size, channels] → logits [images, classes], both on the host. `drop_path` is NULL, or for

@@ -9,7 +9,8 @@ typedef struct {
     const architecture *arch;
     int64_t images;
     bool training, monitored;
-    int64_t frozen; /* in training, the layers that have no way back: the stem, and then blocks */
+    bool recomputes; /* in training, blocks keep only their inputs */
+    int64_t frozen;  /* in training, the layers that have no way back: the stem, and then blocks */
     float *memory;
     int64_t floats; /* taken so far; sticks at INT64_MAX */
 } plan;

@@ -62,11 +62,6 @@ static void map_backward(backend *be, const pool_weights *w, const pool_state *p
 
 /* ---- The class token, the mean, or both: the first is the first columns of `pooled`, and the second the last ---- */
 
-static tensor first_tokens(tensor tokens, int64_t images)
-{
-    return (tensor){tokens.data, images, tokens.cols, tokens.rows / images * tokens.stride};
-}
-
 void pool_average(backend *be, tensor tokens, int64_t count, tensor means)
 {
     op_zero(be, means);

@@ -35,6 +35,8 @@ static bool is_fixed(option_info info, continuation how)
         return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0 || strcmp(name, "train-blocks") == 0;
     if (strcmp(name, "epochs") == 0)
         return false; /* compared as steps, by identity_check */
+    if (strcmp(name, "recompute") == 0)
+        return false; /* it changes no bit, and may let the run go on in less memory */
     return (info.uses & IN_TRAIN) &&
            (info.record != offsetof(options, job) || strcmp(name, "from") == 0 || strcmp(name, "fit") == 0);
 }

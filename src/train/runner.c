@@ -144,6 +144,11 @@ static void announce(const runner *run)
                  " steps of %" PRId64 ", %s kernels, %d thread%s",
                  params_total_from(arch, run->trainer->net->frozen), run->plan->identity.train.count, arch->classes,
                  r->steps, r->batch, run->be->name, run->be->threads, run->be->threads == 1 ? "" : "s");
+    if (r->recompute == RECOMPUTE_ON)
+        observe_note(run->observer, "recomputing activations to save memory, in micro-batches of %" PRId64,
+                     r->micro_batch);
+    else if (r->micro_batch < trainer_best_micro_batch(arch, r->batch))
+        observe_note(run->observer, "keeping all activations, in micro-batches of %" PRId64, r->micro_batch);
     announce_origin(run);
     if (r->warmup > r->steps && r->steps > 0)
         observe_warning(run->observer,

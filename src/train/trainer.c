@@ -6,64 +6,10 @@
 
 #include "base/memory.h"
 #include "base/observer.h"
-#include "model/budget.h"
 #include "model/drop_path.h"
 #include "train/qk_clip.h"
 
-/* ---- Memory ---- */
-
-int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads)
-{
-    int64_t frozen = recipe_frozen_layers(r, arch->depth);
-    int64_t flat =
-        size_add(params_bytes(arch) + params_bytes_from(arch, frozen), optimizer_bytes(arch, frozen, r->optimizer));
-    int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
-    int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
-    int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
-    return size_add(size_add(flat, pass_training_bytes(arch, frozen, images)), size_add(host, scratch));
-}
-
-/* The size of the fewest equal pieces of at most `most`. */
-static int64_t even_split(int64_t batch, int64_t most)
-{
-    return ceil_div(batch, ceil_div(batch, most));
-}
-
-int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
-{
-    /* A narrow model's activations can stay in cache. A wider one gains more from long matmuls. */
-    int64_t tokens = arch->width <= 64 ? 800 : 1600;
-    return even_split(batch, size_max(1, tokens / arch_tokens(arch)));
-}
-
-typedef struct {
-    const architecture *arch;
-    const recipe *recipe;
-    trainer_budget budget;
-} training_job;
-
-static int64_t job_bytes(const void *context, int64_t images)
-{
-    const training_job *job = context;
-    int64_t other = size_add(job->budget.other, size_mul(job->budget.other_per_image, images));
-    return size_add(trainer_bytes(job->arch, job->recipe, images, job->budget.threads), other);
-}
-
-bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err)
-{
-    if (!recipe_check_depth(r, arch->depth, err))
-        return false;
-    training_job context = {arch, r, budget};
-    memory_job job = {"training this model", "--micro-batch", size_min(r->micro_batch, r->batch), job_bytes, &context};
-    if (r->micro_batch == AUTOMATIC) {
-        job.images = trainer_best_micro_batch(arch, r->batch);
-        job.images = even_split(r->batch, size_max(1, budget_largest_fit(&job, budget.max_memory)));
-    }
-    if (!budget_check(&job, budget.max_memory, err))
-        return false;
-    r->micro_batch = job.images;
-    return true;
-}
+/* ---- Making one ---- */
 
 double trainer_flops(const trainer *t)
 {
@@ -91,7 +37,7 @@ trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit
     t->recipe = *r;
     t->net = network_new_frozen(be, arch, recipe_frozen_layers(r, arch->depth), err);
     t->monitor = t->net ? monitor_new(arch, err) : NULL;
-    t->pass = t->monitor ? pass_new(be, t->net, FOR_TRAINING, r->micro_batch, err) : NULL;
+    t->pass = t->monitor ? pass_new_training(be, t->net, r->recompute == RECOMPUTE_ON, r->micro_batch, err) : NULL;
     if (t->pass && optimizer_open(&t->optimizer, r->optimizer, t->net, err) && allocate_host_arrays(t, err))
         return t;
     trainer_free(t);

@@ -43,7 +43,8 @@ typedef struct {
     double *layer_grad_norm, *qk_grad_norm;
 } trainer;
 
-/* What trainer_new and its cpu back end would allocate for micro-batches of `images`. It sticks at INT64_MAX. */
+/* What trainer_new and its cpu back end would allocate for micro-batches of `images`, recomputing only if the recipe
+ * says "on". It sticks at INT64_MAX. */
 int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads);
 /* The automatic micro-batch where memory is no limit: an even split of the batch that stays in cache. */
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch);
@@ -55,8 +56,8 @@ typedef struct {
     int64_t other, other_per_image;
 } trainer_budget;
 
-/* Settles the recipe's micro-batch, shrinking an automatic one to fit. A job that cannot fit is VIT22_ERROR_MEMORY,
- * with what it needs and what would make it fit. */
+/* Settles the recipe's micro-batch and recomputation, choosing those that are automatic so that the job fits. One that
+ * cannot is VIT22_ERROR_MEMORY, with what it needs and what would make it fit, and leaves the recipe as it was. */
 bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err);
 
 /* `r` is resolved, with its micro-batch settled. The weights start at zero. `be` must outlive the trainer. */

@@ -11,6 +11,8 @@ static const char *const variants[] = {
     "width=24 image-size=6",
     "width=24 image-size=6 registers=2 projection=7",
     "width=24 image-size=6 pool=token block=sequential layer-scale=on depth=3",
+    "width=24 image-size=6 pool=token registers=2 soft-cap=2 projection=7",
+    "width=24 image-size=6 pool=token block=sequential swiglu=on norm=layer qk-norm=off pre-norm=on depth=1",
     "width=24 image-size=6 pool=both registers=1 pre-norm=on depth=1",
     "width=24 image-size=6 pool=avg spare-class-token=on",
 };
@@ -19,12 +21,13 @@ typedef struct {
     float features[3][MOST_FLOATS], shares[MOST_FLOATS];
 } readings;
 
-static void read_out(const network *net, const float *pixels, int threads, int64_t batch, readings *out)
+static void read_out_for(purpose use, const network *net, const float *pixels, int threads, int64_t batch,
+                         readings *out)
 {
     const architecture *arch = &net->arch;
     backend *be = backend_open_cpu(NULL, threads, arch_backend_limits(arch), &err);
     assert_ok(be);
-    pass *p = pass_new(be, net, FOR_INFERENCE, batch, &err);
+    pass *p = pass_new(be, net, use, batch, &err);
     assert_ok(p);
     *out = (readings){0};
     for (int64_t first = 0; first < RIG_IMAGES; first += batch) {
@@ -35,6 +38,34 @@ static void read_out(const network *net, const float *pixels, int threads, int64
     }
     pass_free(p);
     backend_close(be);
+}
+
+static void read_out(const network *net, const float *pixels, int threads, int64_t batch, readings *out)
+{
+    read_out_for(FOR_INFERENCE, net, pixels, threads, batch, out);
+}
+
+/* Diagnosis always computes every token of the last block. Inference may begin with the class token alone. */
+TEST(readings_have_the_same_bits_whichever_are_asked_for_and_in_any_order)
+{
+    static readings whole, got;
+    for (size_t v = 0; v < COUNT_OF(variants); v++) {
+        rig r = rig_open(small_arch(variants[v]), 1);
+        read_out_for(FOR_DIAGNOSIS, r.net, r.pixels, 1, RIG_IMAGES, &whole);
+        read_out(r.net, r.pixels, 1, RIG_IMAGES, &got);
+        assert_memory_equal(&got, &whole, sizeof whole);
+
+        pass *p = pass_new(r.be, r.net, FOR_INFERENCE, RIG_IMAGES, &err);
+        assert_ok(p);
+        got = (readings){0};
+        pass_forward(p, r.pixels, RIG_IMAGES, NULL, NULL);
+        pass_attention(p, got.shares);
+        for (int kind = FEATURES_TOKENS; kind >= FEATURES_POOLED; kind--)
+            pass_features(p, (feature_kind)kind, got.features[kind]);
+        assert_memory_equal(&got, &whole, sizeof whole);
+        pass_free(p);
+        rig_close(&r);
+    }
 }
 
 TEST(readings_have_the_same_bits_at_any_batch_size_and_thread_count)
@@ -123,6 +154,7 @@ TEST(an_encoder_has_the_features_of_the_same_network_with_a_classifier)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(readings_have_the_same_bits_whichever_are_asked_for_and_in_any_order),
         cmocka_unit_test(readings_have_the_same_bits_at_any_batch_size_and_thread_count),
         cmocka_unit_test(the_classifier_reads_the_pooled_features_and_the_average_is_of_the_tokens),
         cmocka_unit_test(shares_of_attention_add_up_to_one_unless_other_tokens_take_some),

@@ -338,6 +338,7 @@ TEST(the_automatic_micro_batch_is_an_even_split_that_fits)
     trainer_budget budget = {.threads = 1, .max_memory = trainer_bytes(&tiny, &r, 5, 1)};
     assert_ok(trainer_fit(&tiny, budget, &r, &err));
     assert_int_equal(r.micro_batch, 4);
+    assert_int_equal(r.recompute, RECOMPUTE_OFF);
     r.micro_batch = 8;
     assert_fails(trainer_fit(&tiny, budget, &r, &err), VIT22_ERROR_MEMORY, "--micro-batch 5");
 }
