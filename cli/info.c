@@ -58,6 +58,8 @@ static int describe_model(const invocation *call)
     result_flops(&out, "training_flops", model.training_flops);
     result_bytes(&out, "inference_bytes", model.inference_bytes);
     result_bytes(&out, "training_bytes", model.training_bytes);
+    result_count(&out, "micro_batch", model.micro_batch);
+    result_switch(&out, "recompute", model.recompute);
     results_end(&out);
     return EXIT_DONE;
 }

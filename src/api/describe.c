@@ -2,6 +2,7 @@
 #include "api/handles.h"
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/observer.h"
 #include "model/budget.h"
 #include "train/fine_tuning.h"
 #include "train/trainer.h"
@@ -36,11 +37,19 @@ static int64_t inference_bytes(const architecture *arch, const options *o)
     return size_add(model_bytes(arch), predictor_bytes(arch, plan.threads, size_max(plan.batch, 1)));
 }
 
-static int64_t training_bytes(const architecture *arch, const options *o)
+/* Chooses as training would. A model that cannot be trained here is described as on a machine with room for it. */
+static void settle_memory(const architecture *arch, options *o, const vit22_observer *given)
 {
-    const recipe *r = &o->recipe;
-    int64_t micro = r->micro_batch == AUTOMATIC ? trainer_best_micro_batch(arch, r->batch) : r->micro_batch;
-    return trainer_bytes(arch, r, size_min(micro, r->batch), options_threads(o));
+    recipe *r = &o->recipe;
+    vit22_error shortfall;
+    if (trainer_fit(arch, (trainer_budget){.threads = options_threads(o), .max_memory = o->job.max_memory}, r,
+                    &shortfall))
+        return;
+    vit22_observer observer = api_observer(given);
+    if (o->job.max_memory > 0)
+        observe_warning(&observer, "%s", shortfall.message);
+    r->micro_batch =
+        r->micro_batch == AUTOMATIC ? trainer_best_micro_batch(arch, r->batch) : size_min(r->micro_batch, r->batch);
 }
 
 static const char *choice_name(const char *option, int value)
@@ -77,7 +86,9 @@ static vit22_description describe(const architecture *arch, const options *o)
         .inference_flops = arch_inference_flops(arch),
         .training_flops = arch_training_flops(arch, recipe_frozen_layers(&o->recipe, arch->depth)),
         .inference_bytes = inference_bytes(arch, o),
-        .training_bytes = training_bytes(arch, o),
+        .training_bytes = trainer_bytes(arch, &o->recipe, o->recipe.micro_batch, options_threads(o)),
+        .micro_batch = o->recipe.micro_batch,
+        .recompute = o->recipe.recompute == RECOMPUTE_ON,
     };
 }
 
@@ -92,6 +103,7 @@ vit22_status vit22_describe(const vit22_options *given_options, const vit22_obse
     if (ok) {
         if (o.job.model[0])
             fine_tuning_defaults(&o, false);
+        settle_memory(&arch, &o, observer);
         vit22_description whole = describe(&arch, &o);
         api_copy(description, &whole);
     }

@@ -1,6 +1,5 @@
 #include "api/boundary.h"
 #include "api/handles.h"
-#include "train/bench.h"
 #include "train/run.h"
 
 vit22_status vit22_train(const char *data, const char *run, const vit22_options *given_options,
@@ -25,35 +24,6 @@ vit22_status vit22_train(const char *data, const char *run, const vit22_options 
                          .images_per_s = r.images_per_s,
                          .mfu = r.mfu,
                          .verdict = verdict_name(r.verdict),
-                     });
-    return api_status(true, err);
-}
-
-vit22_status vit22_bench(const vit22_options *given_options, const vit22_observer *observer, vit22_bench_result *result,
-                         vit22_table **profile, vit22_error *err)
-{
-    if (profile)
-        *profile = NULL;
-    err = OR_SPARE(err);
-    if (!(SIZED_IF_GIVEN(observer) && SIZED_IF_GIVEN(result)))
-        return err->status;
-    options o = api_options(given_options);
-    vit22_observer watcher = api_observer(observer);
-    bench_result r;
-    if (!bench_run(&o, &watcher, &r, err))
-        return err->status;
-    api_copy(result, &(vit22_bench_result){
-                         .size = sizeof *result,
-                         .images_per_s = r.images_per_s,
-                         .mfu = r.mfu,
-                         .peak_flops_per_s = r.peak,
-                         .parameters = r.parameters,
-                         .batch = r.batch,
-                         .micro_batch = r.micro_batch,
-                         .steps = r.steps,
-                         .threads = r.threads,
-                         .seconds = r.seconds,
-                         .isa = r.isa,
                      });
     return api_status(true, err);
 }

@@ -47,6 +47,14 @@ static bool draw_labels(void *context, const micro_batch *piece, vit22_error *er
     return true;
 }
 
+static bool open_backend(bench *b, const options *o, bench_result *result, vit22_error *err)
+{
+    b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
+    if (b->be && o->job.profile)
+        b->be = backend_open_profiled(b->be, &result->profile, err);
+    return b->be != NULL;
+}
+
 static int64_t default_training_batch(const architecture *arch, int64_t batch)
 {
     int64_t least = trainer_best_micro_batch(arch, batch);
@@ -69,9 +77,9 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
         return false;
     b->batch = r.batch;
     result->micro_batch = r.micro_batch;
+    result->recompute = r.recompute == RECOMPUTE_ON;
 
-    b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
-    b->trainer = b->be ? trainer_new(b->be, &b->arch, &r, err) : NULL;
+    b->trainer = open_backend(b, o, result, err) ? trainer_new(b->be, &b->arch, &r, err) : NULL;
     if (!b->trainer)
         return false;
     make_pixels(&b->arch, r.micro_batch, b->trainer->pixels);
@@ -96,6 +104,8 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
 {
     if (options_given(o, "micro-batch"))
         return FAIL(err, VIT22_ERROR_USAGE, "--micro-batch is for training; with --infer, use --batch");
+    if (o->recipe.recompute == RECOMPUTE_ON)
+        return FAIL(err, VIT22_ERROR_USAGE, "--recompute is for training; leave it out with --infer");
     b->batch = options_given(o, "batch") ? o->recipe.batch : trainer_best_micro_batch(&b->arch, o->recipe.batch);
     result->micro_batch = b->batch;
     inference_job context = {&b->arch, result->threads};
@@ -103,8 +113,7 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
     if (!budget_check(&job, o->job.max_memory, err))
         return false;
 
-    b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
-    b->net = b->be ? network_new(b->be, &b->arch, FOR_INFERENCE, err) : NULL;
+    b->net = open_backend(b, o, result, err) ? network_new(b->be, &b->arch, FOR_INFERENCE, err) : NULL;
     if (!b->net || !network_initialise(b->net, 0, 0, err) || !network_prepare(b->net, err))
         return false;
     b->pass = pass_new(b->be, b->net, FOR_INFERENCE, b->batch, err);
@@ -143,6 +152,7 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
 {
     if (!take_step(b, 1, err))
         return false;
+    result->profile = (op_profile){0};
     double peak_before = bench_peak(b->be, PEAK_SECONDS), start = machine_seconds();
     do {
         if (!take_step(b, result->steps + 2, err))
@@ -154,12 +164,13 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
                       size_max(result->steps, steps == AUTOMATIC ? (int64_t)fmin(expected, 1e12) : steps));
     } while (steps == AUTOMATIC ? result->seconds < BENCH_SECONDS : result->steps < steps);
 
-    double flops = b->trainer ? trainer_flops(b->trainer) : arch_inference_flops(&b->arch);
+    double flops = b->trainer ? trainer_flops(b->trainer) : pass_inference_flops(&b->arch);
     result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
     result->batch = b->batch;
     result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;
     result->mfu = result->images_per_s * flops / result->peak;
     result->isa = b->be->name;
+    profile_sort(&result->profile);
     return true;
 }
 

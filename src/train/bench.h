@@ -2,7 +2,7 @@
 #ifndef VIT22_TRAIN_BENCH_H
 #define VIT22_TRAIN_BENCH_H
 
-#include "backend/backend.h"
+#include "backend/profile.h"
 #include "train/options.h"
 
 typedef struct {
@@ -10,11 +10,13 @@ typedef struct {
     double peak; /* FLOP/s on these threads */
     double mfu;  /* useful FLOP/s over the peak, from 0 to 1 */
     int64_t batch, micro_batch;
+    bool recompute;
     int64_t steps; /* timed, after one that warms up */
     double seconds;
     int64_t parameters;
     int threads;
-    const char *isa; /* static */
+    const char *isa;    /* static */
+    op_profile profile; /* under --profile: of the timed steps together, longest first */
 } bench_result;
 
 /* Runs for a few seconds, or for --steps. Without --batch, a batch is small enough for that. */
