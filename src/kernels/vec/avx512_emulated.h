@@ -1,4 +1,4 @@
-/* AVX-512 through SIMDe, for tests, with the three intrinsics that its older releases lack. */
+/* AVX-512 through SIMDe, for tests, with the three intrinsics that its older releases lack and one that they misname. */
 #ifndef VIT22_KERNELS_VEC_AVX512_EMULATED_H
 #define VIT22_KERNELS_VEC_AVX512_EMULATED_H
 
@@ -35,8 +35,10 @@ static inline float emulated_sum(simde__m512 v)
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_reduce_add_ps
+#undef _mm512_madd_epi16
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
 #define _mm512_reduce_add_ps emulated_sum
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 
 #endif
