@@ -34,6 +34,20 @@ void *mem_alloc(size_t count, size_t size, vit22_error *err)
     return block ? block : out_of_memory(bytes, err);
 }
 
+/* Prepares whole huge pages, and returns how many bytes of them read as zeros without having been written. */
+static size_t advise(void *block, size_t bytes)
+{
+#ifdef __linux__
+    /* Before the first touch, which is when a page's size is decided. */
+    madvise(block, bytes, MADV_HUGEPAGE);
+    /* Linux drops the pages, and gives zeroed ones to the threads that come to use them. */
+    return madvise(block, bytes, MADV_DONTNEED) == 0 ? bytes : 0;
+#else
+    (void)block, (void)bytes;
+    return 0;
+#endif
+}
+
 void *mem_alloc_aligned(size_t count, size_t size, vit22_error *err)
 {
     size_t bytes;
@@ -43,12 +57,9 @@ void *mem_alloc_aligned(size_t count, size_t size, vit22_error *err)
     void *block;
     if (fault_strikes(FAULT_ALLOCATION) || posix_memalign(&block, large ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
         return out_of_memory(bytes, err);
-#ifdef MADV_HUGEPAGE
-    /* Before the first touch, which is when a page's size is decided. */
-    if (large)
-        madvise(block, bytes - bytes % HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-    return memset(block, 0, bytes);
+    size_t zeroed = large ? advise(block, bytes - bytes % HUGE_PAGE) : 0;
+    memset((char *)block + zeroed, 0, bytes - zeroed);
+    return block;
 }
 
 bool mem_grow(void *array_address, size_t *capacity, size_t needed, size_t size, vit22_error *err)

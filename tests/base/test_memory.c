@@ -18,6 +18,21 @@ TEST(aligned_blocks_are_aligned_and_zero_at_every_size)
     }
 }
 
+/* After the first few rounds, the allocator hands out the same memory again. */
+TEST(a_large_block_is_zero_even_if_its_memory_was_used_before)
+{
+    enum { SIZE = (4 << 20) + 100 };
+    for (int round = 0; round < 6; round++) {
+        volatile uint8_t *block = mem_alloc_aligned(SIZE - (size_t)round, 1, &err);
+        assert_ok(block);
+        for (size_t i = 0; i < SIZE - (size_t)round; i += 1024) {
+            assert_int_equal(block[i], 0);
+            block[i] = 1;
+        }
+        mem_free((void *)block);
+    }
+}
+
 TEST(impossible_sizes_are_errors)
 {
     assert_fails(mem_alloc(SIZE_MAX / 2 + 2, 2, &err), VIT22_ERROR_MEMORY, "out of memory");
@@ -65,6 +80,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(aligned_blocks_are_aligned_and_zero_at_every_size),
+        cmocka_unit_test(a_large_block_is_zero_even_if_its_memory_was_used_before),
         cmocka_unit_test(impossible_sizes_are_errors),
         cmocka_unit_test(an_array_doubles_and_survives_a_failed_growth),
         cmocka_unit_test(only_the_armed_call_fails),
