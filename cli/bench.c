@@ -71,6 +71,7 @@ static int run_bench(const invocation *call)
     result_count(&out, "steps", result.steps);
     result_number(&out, "seconds", result.seconds);
     result_count(&out, "threads", result.threads);
+    result_text(&out, "precision", result.precision);
     result_text(&out, "isa", result.isa);
     if (profile && call->json)
         result_table(&out, "profile", profile);

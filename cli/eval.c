@@ -35,6 +35,14 @@ static void print_probabilities(results *out, const vit22_eval_result *result)
     }
 }
 
+static void print_agreement(results *out, const vit22_eval_result *result)
+{
+    result_count(out, "compared", result->compared);
+    result_share(out, "top_class_agreement", result->top_class_agreement);
+    result_number(out, "mean_cosine", result->mean_cosine);
+    result_number(out, "lowest_cosine", result->lowest_cosine);
+}
+
 /* The rows of lowest recall, lowest first. The table has at least that many. */
 static void find_worst(const vit22_table *table, size_t worst[static WORST_CLASSES_SHOWN])
 {
@@ -82,12 +90,20 @@ static int run_eval(const invocation *call)
 
     results out = results_begin(call->json);
     result_text(&out, "split", result.split);
-    result_count(&out, "count", result.count);
+    bool scored = result.count > 0 || call->json; /* JSON keeps its keys, with nulls */
+    if (scored)
+        result_count(&out, "count", result.count);
     result_count(&out, "skipped", result.skipped);
-    print_accuracy(&out, &result);
-    print_probabilities(&out, &result);
+    if (scored) {
+        result_text(&out, "precision", result.precision);
+        print_accuracy(&out, &result);
+        print_probabilities(&out, &result);
+    }
+    if (result.compared > 0)
+        print_agreement(&out, &result);
     result_text(&out, "report", *report ? report : NULL);
-    print_classes(&out, table);
+    if (scored)
+        print_classes(&out, table);
     results_end(&out);
     vit22_table_free(table);
     return EXIT_DONE;

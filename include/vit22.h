@@ -132,8 +132,8 @@ typedef struct vit22_model vit22_model;
 /* `path` is a model file, a checkpoint, a run folder (its final model, else its last good checkpoint), a transformers
  * or timm folder as downloaded, or "hf:OWNER/NAME[@REVISION]", which is downloaded unless it is in the cache. */
 VIT22_API vit22_status vit22_model_open(const char *path, vit22_model **model, vit22_error *err);
-/* The same, with progress and warnings. Reads "threads", "max-memory", "image-size" and "fit" and, for a checkpoint
- * whose config leaves them out, "heads", "gelu" and "norm-epsilon". */
+/* The same, with progress and warnings. Reads "precision", "threads", "max-memory", "image-size" and "fit" and, for a
+ * checkpoint whose config leaves them out, "heads", "gelu" and "norm-epsilon". */
 VIT22_API vit22_status vit22_model_open_with(const char *path, const vit22_options *options,
                                              const vit22_observer *observer, vit22_model **model, vit22_error *err);
 /* Free its predictors first. */
@@ -271,13 +271,19 @@ typedef struct vit22_eval_result {
     double temperature;
     double nll, ece, brier; /* at that temperature; the log loss is in nats */
     double uncalibrated_nll, uncalibrated_ece, uncalibrated_brier;
-    int64_t bins;        /* of both ECEs */
-    const char *binning; /* equal in "width" or in "mass" */
-    int seen;            /* some of these images fitted the model, so the scores flatter it */
+    int64_t bins;          /* of both ECEs */
+    const char *binning;   /* equal in "width" or in "mass" */
+    int seen;              /* some of these images fitted the model, so the scores flatter it */
+    const char *precision; /* of the scores: "fp32" or "int8" */
+    /* With the option "agreement", int8 against fp32 on every readable image of the split. */
+    int64_t compared;
+    double top_class_agreement;        /* the share with the same top class; NaN for an encoder */
+    double mean_cosine, lowest_cosine; /* of the pooled features */
 } vit22_eval_result;
 
-/* Reads "split", "bins", "binning", "report", "force", "strict", "threads", "batch" and "max-memory". The table, which
- * may be NULL, has a row for each class that occurs. */
+/* Reads "split", "bins", "binning", "report", "agreement", "force", "strict", "threads", "batch" and "max-memory". The
+ * table, which may be NULL, has a row for each class that occurs. With "agreement", a model that has none of the data's
+ * classes, such as an encoder, is only compared: its count is 0 and its scores are NaN. */
 VIT22_API vit22_status vit22_evaluate(const vit22_model *model, const char *data, const vit22_options *options,
                                       const vit22_observer *observer, vit22_eval_result *result, vit22_table **table,
                                       vit22_error *err);
@@ -324,7 +330,7 @@ typedef struct vit22_bench_result {
 } vit22_bench_result;
 
 /* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. With the option "profile"
- * the table, which may be NULL, has a row for each operation; without it, no rows. */
+ * the table, which may be NULL, has a row for each operation; without it, it is set to NULL. */
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
                                    vit22_bench_result *result, vit22_table **profile, vit22_error *err);
 

@@ -68,8 +68,8 @@ static bool fit_and_save(const calibration_job *job, const model_file *source, c
     temperature_fit fit;
     if (!card_copy(&source->card, &card, err))
         return false;
-    bool ok = calibrate(job, &card, &fit, err) &&
-              model_save_copy(source, (model_changes){.card = &card}, output, job->observer, err);
+    model_changes changes = {&card, .precision = model_file_precision(source)};
+    bool ok = calibrate(job, &card, &fit, err) && model_save_copy(source, changes, output, job->observer, err);
     if (ok)
         api_copy(result, &(vit22_calibrate_result){
                              .size = sizeof(vit22_calibrate_result),

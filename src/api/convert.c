@@ -8,7 +8,8 @@
 #include "model/model_save.h"
 
 /* In the order of the choices of "dtype". */
-static const safetensors_type types[] = {SAFETENSORS_F32, SAFETENSORS_BF16, SAFETENSORS_F16};
+static const model_changes storages[] = {
+    {.type = SAFETENSORS_F32}, {.type = SAFETENSORS_BF16}, {.type = SAFETENSORS_F16}, {.precision = PRECISION_INT8}};
 
 /* ---- A new model, whose values are drawn as they are read ---- */
 
@@ -72,8 +73,10 @@ static bool convert(const char *output, const options *o, const vit22_observer *
     if (!file)
         return false;
     model_card card = file->card; /* it borrows the names */
+    model_changes changes = storages[o->job.dtype];
+    changes.card = &card;
     bool ok = (is_new || options_adjust_architecture(o, &card.arch, err)) &&
-              model_save_copy(file, (model_changes){&card, .type = types[o->job.dtype]}, output, observer, err);
+              model_save_copy(file, changes, output, observer, err);
     model_file_close(file);
     return ok;
 }

@@ -18,7 +18,8 @@ const char *vit22_version(void)
     return VIT22_VERSION;
 }
 
-static bool find_architecture(const options *o, const vit22_observer *given, architecture *arch, vit22_error *err)
+/* For a model, it also settles the precision. */
+static bool find_architecture(options *o, const vit22_observer *given, architecture *arch, vit22_error *err)
 {
     if (!o->job.model[0])
         return options_architecture(o, (shape_hints){0}, arch, err);
@@ -27,6 +28,7 @@ static bool find_architecture(const options *o, const vit22_observer *given, arc
     if (!file)
         return false;
     *arch = file->card.arch;
+    o->job.precision = (int)options_precision(o, model_file_precision(file));
     model_file_close(file);
     return options_adjust_architecture(o, arch, err);
 }
@@ -34,7 +36,8 @@ static bool find_architecture(const options *o, const vit22_observer *given, arc
 static int64_t inference_bytes(const architecture *arch, const options *o)
 {
     predictor_options plan = api_predictor_options(o);
-    return size_add(model_bytes(arch), predictor_bytes(arch, plan.threads, size_max(plan.batch, 1)));
+    int64_t weights = model_bytes(arch, options_precision(o, PRECISION_FP32));
+    return size_add(weights, predictor_bytes(arch, plan.threads, size_max(plan.batch, 1)));
 }
 
 /* Chooses as training would. A model that cannot be trained here is described as on a machine with room for it. */

@@ -6,6 +6,7 @@
 #include "api/table.h"
 #include "base/observer.h"
 #include "data/mistakes.h"
+#include "eval/agreement.h"
 #include "eval/seen.h"
 #include "model/model_save.h"
 #include "report/score_page.h"
@@ -50,6 +51,9 @@ typedef struct {
     const vit22_model *model;
     const vit22_observer *observer;
     predictor *runs;
+    comparison *other; /* with "agreement" */
+    evaluator with;
+    bool unscored; /* it is only compared */
     dataset *data;
     split_kind split;
     seen_warning seen;
@@ -72,14 +76,52 @@ static bool warn_if_seen(scoring *s, vit22_error *err)
     return true;
 }
 
+static bool start(scoring *s, const options *o, vit22_error *err)
+{
+    const vit22_model *m = s->model;
+    if (!(s->runs = predictor_new(m->loaded, api_predictor_options(o), err)))
+        return false;
+    s->with = *predictor_evaluator(s->runs);
+    /* A report is of scores. */
+    if ((!o->job.agreement || *o->job.report) && !predictor_check_classifier(s->runs, err))
+        return false;
+    if (!o->job.agreement)
+        return true;
+    if (model_file_precision(m->source) == PRECISION_INT8)
+        observe_warning(s->observer,
+                        "%s is stored in int8, so both precisions have its rounded weights; to measure what int8 "
+                        "loses, use the float model that it came from",
+                        m->source->path);
+    s->other = comparison_start(m->loaded, m->source, &s->with, o->job.max_memory, err);
+    return s->other != NULL;
+}
+
+/* Agreement needs no labels, so it goes on where scoring would stop for want of a class in common. */
+static bool find_if_unscored(scoring *s, const options *o, vit22_error *err)
+{
+    const text_list *classes = &s->model->loaded->card.classes;
+    if (!o->job.agreement || *o->job.report)
+        return true;
+    matching match = {0};
+    s->unscored = classes->count == 0 || !matching_make(classes, s->data, s->split, NULL, &match, err);
+    matching_free(&match);
+    if (s->unscored && classes->count > 0 && err->status != VIT22_ERROR_CONFLICT)
+        return false;
+    if (s->unscored)
+        observe_note(s->observer, "%s: the model has none of these classes, so it is not scored", s->data->path);
+    return true;
+}
+
 static bool score(scoring *s, const char *data, const options *o, vit22_error *err)
 {
     const model *m = s->model->loaded;
     binning bins = {o->job.bins, (binning_kind)o->job.binning};
-    return (s->runs = predictor_new(m, api_predictor_options(o), err)) && predictor_check_classifier(s->runs, err) &&
-           (s->data = api_open_split(data, o, s->observer, &s->split, err)) &&
-           evaluate_in_full(predictor_evaluator(s->runs), s->data, s->split, bins, s->observer, &s->full, err) &&
-           warn_if_seen(s, err) &&
+    if (!start(s, o, err) || !(s->data = api_open_split(data, o, s->observer, &s->split, err)) ||
+        !find_if_unscored(s, o, err))
+        return false;
+    if (s->unscored)
+        return evaluate_batches(&s->with, s->data, s->split, s->observer, (batch_visitor){0}, err);
+    return evaluate_in_full(&s->with, s->data, s->split, bins, s->observer, &s->full, err) && warn_if_seen(s, err) &&
            confusion_table_make(tally_answers(s->full.tally), s->full.summary.scores.count, m->card.arch.classes,
                                 &s->confusions, err);
 }
@@ -110,7 +152,8 @@ static bool tabulate(const scoring *s, vit22_table **table, vit22_error *err)
 {
     char *const *names = s->model->loaded->card.classes.items;
     table_draft draft = {0};
-    for (const class_result *c = s->confusions.classes; c < s->confusions.classes + s->confusions.class_count; c++) {
+    for (int64_t i = 0; i < s->confusions.class_count; i++) {
+        const class_result *c = &s->confusions.classes[i];
         api_table_row(&draft);
         api_table_number(&draft, "index", (double)c->index);
         api_table_text(&draft, "class", names[c->index]);
@@ -126,7 +169,17 @@ static bool tabulate(const scoring *s, vit22_table **table, vit22_error *err)
 
 static vit22_eval_result summarise(const scoring *s)
 {
-    const scores *total = &s->full.summary.scores;
+    static const scores none = {.accuracy = NAN,
+                                .accuracy_low = NAN,
+                                .accuracy_high = NAN,
+                                .top5_accuracy = NAN,
+                                .balanced_accuracy = NAN,
+                                .nll = NAN,
+                                .ece = NAN,
+                                .brier = NAN,
+                                .uncalibrated = {NAN, NAN, NAN}};
+    const scores *total = s->unscored ? &none : &s->full.summary.scores;
+    agreement agreed = s->other ? comparison_result(s->other) : (agreement){0, NAN, NAN, NAN};
     return (vit22_eval_result){
         .size = sizeof(vit22_eval_result),
         .split = api_split_name(s->data, s->split),
@@ -147,6 +200,11 @@ static vit22_eval_result summarise(const scoring *s)
         .bins = binning_count(s->full.bins),
         .binning = binning_name(s->full.bins),
         .seen = *s->seen.text != '\0',
+        .precision = precision_names[s->model->loaded->net->precision],
+        .compared = agreed.count,
+        .top_class_agreement = agreed.same_top_class,
+        .mean_cosine = agreed.mean_cosine,
+        .lowest_cosine = agreed.lowest_cosine,
     };
 }
 
@@ -175,6 +233,7 @@ vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, cons
     confusion_table_free(&s.confusions);
     full_evaluation_free(&s.full);
     dataset_close(s.data);
+    comparison_free(s.other);
     predictor_free(s.runs);
     return api_status(ok, err);
 }

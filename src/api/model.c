@@ -2,14 +2,20 @@
 #include "api/handles.h"
 #include "base/memory.h"
 
+static bool load(vit22_model *m, const options *o, vit22_error *err)
+{
+    load_options how = {options_precision(o, model_file_precision(m->source)), options_threads(o), o->job.max_memory};
+    m->loaded = model_load(m->source, how, err);
+    return m->loaded != NULL;
+}
+
 static vit22_model *open_model(const char *path, const vit22_options *given_options, const vit22_observer *given,
                                vit22_error *err)
 {
     vit22_observer observer = api_observer(given);
     options o = api_options(given_options);
     vit22_model *m = mem_alloc(1, sizeof *m, err);
-    bool ok = m && (m->source = import_model(path, options_wishes(&o), &observer, err)) &&
-              (m->loaded = model_load(m->source, o.job.max_memory, err));
+    bool ok = m && (m->source = import_model(path, options_wishes(&o), &observer, err)) && load(m, &o, err);
     if (!ok)
         vit22_model_close(m);
     return ok ? m : NULL;

@@ -5,9 +5,10 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/random.h"
+#include "model/quantise.h"
 
-/* Change the number whenever the same model would give other features for the same file. */
-static const char *const method = "pooled fp32 1";
+/* Change a number whenever the same model would give other features for the same file. */
+static const char *const methods[] = {[PRECISION_FP32] = "pooled fp32 2", [PRECISION_INT8] = "pooled int8 1"};
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
@@ -32,7 +33,16 @@ static uint64_t hash_card(uint64_t hash, const model_card *card)
     return hash_bytes(hash, recipe->std, (size_t)recipe->channels * sizeof *recipe->std);
 }
 
-static bool hash_param(const model_file *file, const param *p, float *piece, uint64_t *hash, vit22_error *err)
+static bool hash_integers(void *context, int8_rows piece, vit22_error *err)
+{
+    (void)err;
+    uint64_t *hash = context;
+    *hash = hash_bytes(*hash, piece.values, (size_t)(piece.rows * piece.cols));
+    *hash = hash_bytes(*hash, piece.scales, (size_t)piece.rows * sizeof *piece.scales);
+    return true;
+}
+
+static bool hash_floats(const model_file *file, const param *p, float *piece, uint64_t *hash, vit22_error *err)
 {
     for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
         int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
@@ -43,16 +53,20 @@ static bool hash_param(const model_file *file, const param *p, float *piece, uin
     return true;
 }
 
-bool encoder_key(const model_file *file, const char *isa, const vit22_observer *observer, uint64_t *key,
-                 vit22_error *err)
+bool encoder_key(const model_file *file, precision_kind in, const char *isa, const vit22_observer *observer,
+                 uint64_t *key, vit22_error *err)
 {
-    *key = hash_card(hash_text(hash_text(0, method), isa), &file->card);
+    *key = hash_card(hash_text(hash_text(0, methods[in]), isa), &file->card);
     param_table table = {0};
     float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof *piece, err);
     bool ok = piece && params_build(&file->card.arch, &table, err);
-    for (int64_t i = 0; ok && i < table.count; i++)
-        if (!param_in_classifier(&table.items[i]))
-            ok = observe_may_continue(observer, err) && hash_param(file, &table.items[i], piece, key, err);
+    for (const param *p = table.items; ok && p < table.items + table.count; p++) {
+        if (param_is_int8(p, &file->card.arch, in))
+            ok = quantise_in_pieces(file, p, hash_integers, key, err);
+        else if (!param_in_classifier(p))
+            ok = hash_floats(file, p, piece, key, err);
+        ok = ok && observe_may_continue(observer, err);
+    }
     params_free(&table);
     mem_free(piece);
     return ok;

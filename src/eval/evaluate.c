@@ -50,8 +50,12 @@ bool evaluate_batches(const evaluator *with, const dataset *data, split_kind spl
         ok = observe_may_continue(observer, err) &&
              loader_fill_in_order(room.loader, first, count, room.inputs, room.targets, err);
         if (ok) {
-            pass_forward(with->pass, room.inputs, count, NULL, visitor.without_logits ? NULL : room.logits);
-            visitor.visit(visitor.context, all->samples + first, count, room.logits);
+            float *logits = visitor.without_logits ? NULL : room.logits;
+            pass_forward(with->pass, room.inputs, count, NULL, logits);
+            if (visitor.visit)
+                visitor.visit(visitor.context, all->samples + first, count, room.logits);
+            if (with->watcher.watch)
+                with->watcher.watch(with->watcher.context, room.inputs, count, logits);
             observe_count(observer, "evaluating", first + count, all->count);
         }
     }

@@ -8,12 +8,19 @@
 #include "model/card.h"
 #include "model/pass.h"
 
+/* Sees each batch's inputs [count, size, size, channels] after the forward pass, and its logits if it has any. */
+typedef struct {
+    void (*watch)(void *context, const float *inputs, int64_t count, const float *logits);
+    void *context;
+} batch_watcher;
+
 /* A loaded model gets one of these through predictor_evaluator; training lends its own pass. */
 typedef struct {
     const model_card *card;
-    pass *pass;    /* of either purpose */
-    int64_t batch; /* at most the pass's capacity */
-    int threads;   /* for decoding */
+    pass *pass;            /* of either purpose */
+    int64_t batch;         /* at most the pass's capacity */
+    int threads;           /* for decoding */
+    batch_watcher watcher; /* optional */
 } evaluator;
 
 /* The inputs and logits that each of these allocates while it runs. */
@@ -21,7 +28,7 @@ int64_t evaluate_bytes(const architecture *arch, int64_t batch);
 
 /* Is called after each forward pass, with that batch's samples and its logits [count, classes]. */
 typedef struct {
-    void (*visit)(void *context, const data_sample *samples, int64_t count, const float *logits);
+    void (*visit)(void *context, const data_sample *samples, int64_t count, const float *logits); /* may be NULL */
     void *context;
     bool without_logits; /* they are then not computed, and must not be read */
 } batch_visitor;

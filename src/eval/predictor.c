@@ -32,6 +32,7 @@ int64_t predictor_bytes(const architecture *arch, int threads, int64_t batch)
 
 typedef struct {
     const evaluator *runs;
+    precision_kind precision;
     purpose use;
     feature_kind features;
 } predictor_job;
@@ -48,16 +49,17 @@ static int64_t job_bytes(const void *context, int64_t batch)
     int64_t statistics = pass_bytes(arch, job->use, batch) - pass_bytes(arch, FOR_INFERENCE, batch);
     int64_t token_floats = job->features == FEATURES_TOKENS ? pass_feature_floats(arch, FEATURES_TOKENS) : 0;
     int64_t extras = size_add(statistics, size_mul(size_mul(batch, token_floats), sizeof(float)));
-    return size_add(size_add(model_bytes(arch), extras), predictor_bytes(arch, job->runs->threads, batch));
+    return size_add(size_add(model_bytes(arch, job->precision), extras),
+                    predictor_bytes(arch, job->runs->threads, batch));
 }
 
 /* Settles the threads and the batch. A batch that was asked for is never lowered. */
-static bool plan(evaluator *runs, predictor_options options, vit22_error *err)
+static bool plan(evaluator *runs, precision_kind in, predictor_options options, vit22_error *err)
 {
     if (options.threads < 0 || options.batch < 0 || options.max_memory < 0)
         return FAIL(err, VIT22_ERROR_USAGE, "the threads, batch and memory limit must not be negative");
     runs->threads = options.threads ? options.threads : machine_threads();
-    predictor_job context = {runs, purpose_of(options), options.features};
+    predictor_job context = {runs, in, purpose_of(options), options.features};
     memory_job job = {"running this model", "--batch", options.batch, job_bytes, &context};
     if (options.batch == 0) {
         job.images = size_max(DEFAULT_BATCH_TOKENS / arch_tokens(&runs->card->arch), runs->threads);
@@ -70,7 +72,7 @@ static bool plan(evaluator *runs, predictor_options options, vit22_error *err)
 predictor *predictor_new(const model *m, predictor_options options, vit22_error *err)
 {
     evaluator runs = {.card = &m->card};
-    if (!plan(&runs, options, err))
+    if (!plan(&runs, m->net->precision, options, err))
         return NULL;
     predictor *p = mem_alloc(1, sizeof *p, err);
     if (!p)

@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     int rank;
     int64_t shape[SAFETENSORS_RANK_LIMIT];
+    bool int8; /* its type is I8 */
 } safetensors_tensor;
 
 int64_t safetensors_elements(const safetensors_tensor *t);
@@ -40,6 +41,9 @@ const safetensors_tensor *safetensors_expect(const safetensors_reader *reader, c
  * floats; any other type is VIT22_ERROR_UNSUPPORTED. */
 bool safetensors_read(const safetensors_reader *reader, const safetensors_tensor *t, int64_t first, int64_t count,
                       float *values, vit22_error *err);
+/* The same for a tensor that is `int8`. */
+bool safetensors_read_int8(const safetensors_reader *reader, const safetensors_tensor *t, int64_t first, int64_t count,
+                           int8_t *values, vit22_error *err);
 /* Reads the whole file. It is VIT22_ERROR_DAMAGED unless it was saved with a checksum that still holds. */
 bool safetensors_verify(const safetensors_reader *reader, vit22_error *err);
 
@@ -58,7 +62,7 @@ typedef struct {
     const safetensors_note *metadata;
     int64_t metadata_count;
     bool checksum;         /* starts the metadata with "crc32": the CRC-32 of all that follows it in the file */
-    safetensors_type type; /* of every tensor */
+    safetensors_type type; /* of every tensor that is not `int8` */
 } safetensors_contents;
 
 typedef struct safetensors_saver safetensors_saver;
@@ -67,6 +71,8 @@ safetensors_saver *safetensors_save_begin(const char *path, const safetensors_co
 /* The tensors' elements, in the order of `contents`, in pieces of any size. They are rounded to the nearest value of
  * the type, ties to even. A finite one that would become infinite is VIT22_ERROR_UNSUPPORTED. */
 bool safetensors_save_write(safetensors_saver *saver, const float *values, int64_t count, vit22_error *err);
+/* The same for the tensors that are `int8`. Those should come last, so that the others stay aligned. */
+bool safetensors_save_write_int8(safetensors_saver *saver, const int8_t *values, int64_t count, vit22_error *err);
 /* Either of these ends the save and frees the saver. Abandoning NULL does nothing. */
 bool safetensors_save_commit(safetensors_saver *saver, vit22_error *err);
 void safetensors_save_abandon(safetensors_saver *saver);

@@ -122,6 +122,7 @@ static bool read_entry(const char *name, const json_t *entry, stored_tensor *t, 
     t->type = json_string_value(json_object_get(entry, "dtype"));
     if (!t->type)
         return DAMAGED(err, "tensor \"%s\" has no \"dtype\"", name);
+    t->tensor.int8 = strcmp(t->type, "I8") == 0;
     t->tensor.rank = read_sizes(json_object_get(entry, "shape"), SAFETENSORS_RANK_LIMIT, t->tensor.shape);
     if (t->tensor.rank < 0)
         return DAMAGED(err, "the \"shape\" of tensor \"%s\" is not a list of at most %d sizes", name,

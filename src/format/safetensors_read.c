@@ -96,13 +96,20 @@ static bool read_halves(const file_reader *file, int64_t offset, size_t count, b
     return true;
 }
 
+static bool check_range(const safetensors_reader *reader, const safetensors_tensor *t, int64_t first, int64_t count,
+                        vit22_error *err)
+{
+    return (first >= 0 && count >= 0 && size_add(first, count) <= safetensors_elements(t)) ||
+           FAIL(err, VIT22_ERROR_USAGE, "%s: asked for elements outside tensor \"%s\"", reader->path, t->name);
+}
+
 bool safetensors_read(const safetensors_reader *reader, const safetensors_tensor *t, int64_t first, int64_t count,
                       float *values, vit22_error *err)
 {
     const stored_tensor *stored = (const stored_tensor *)t;
     int64_t start = reader->header.data_start + stored->begin;
-    if (first < 0 || count < 0 || size_add(first, count) > safetensors_elements(t))
-        return FAIL(err, VIT22_ERROR_USAGE, "%s: asked for elements outside tensor \"%s\"", reader->path, t->name);
+    if (!check_range(reader, t, first, count, err))
+        return false;
     if (strcmp(stored->type, "F32") == 0)
         return file_read_at(reader->file, start + 4 * first, values, 4 * (size_t)count, err);
     bool bf16 = strcmp(stored->type, "BF16") == 0;
@@ -110,6 +117,14 @@ bool safetensors_read(const safetensors_reader *reader, const safetensors_tensor
         return read_halves(reader->file, start + 2 * first, (size_t)count, bf16, values, err);
     return FAIL(err, VIT22_ERROR_UNSUPPORTED, "%s: tensor \"%s\" is of type %s; save it as F32, F16 or BF16",
                 reader->path, t->name, stored->type);
+}
+
+bool safetensors_read_int8(const safetensors_reader *reader, const safetensors_tensor *t, int64_t first, int64_t count,
+                           int8_t *values, vit22_error *err)
+{
+    int64_t start = reader->header.data_start + ((const stored_tensor *)t)->begin;
+    return check_range(reader, t, first, count, err) &&
+           file_read_at(reader->file, start + first, values, (size_t)count, err);
 }
 
 static bool compute_checksum(const file_reader *file, uLong *crc, vit22_error *err)

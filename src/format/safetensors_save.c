@@ -1,4 +1,4 @@
-/* Writing a file whose tensors are all of one type. */
+/* Writing a file whose tensors are of one floating type, or I8. */
 #include "format/safetensors.h"
 
 #include <inttypes.h>
@@ -51,17 +51,18 @@ static bool put_metadata(json_t *header, const safetensors_contents *contents, v
     return ok;
 }
 
-/* Puts it after the `*elements` that came before, and counts it. */
-static bool put_tensor(json_t *header, const safetensors_tensor *t, safetensors_type type, int64_t *elements,
+/* Puts it after the `*bytes` that came before, and counts it. */
+static bool put_tensor(json_t *header, const safetensors_tensor *t, safetensors_type type, int64_t *bytes,
                        vit22_error *err)
 {
     if (json_object_get(header, t->name))
         return FAIL(err, VIT22_ERROR_USAGE, "the tensor \"%s\" is given twice", t->name);
-    int64_t first = *elements;
-    *elements = size_add(first, safetensors_elements(t));
-    const int64_t offsets[] = {size_mul(first, types[type].bytes), size_mul(*elements, types[type].bytes)};
+    int64_t first = *bytes;
+    *bytes = size_add(first, size_mul(safetensors_elements(t), t->int8 ? 1 : types[type].bytes));
+    const int64_t offsets[] = {first, *bytes};
     json_t *entry = json_object();
-    return json_put(header, t->name, entry, err) && json_put(entry, "dtype", json_string(types[type].name), err) &&
+    return json_put(header, t->name, entry, err) &&
+           json_put(entry, "dtype", json_string(t->int8 ? "I8" : types[type].name), err) &&
            json_put(entry, "shape", list_of(t->shape, t->rank), err) &&
            json_put(entry, "data_offsets", list_of(offsets, 2), err);
 }
@@ -71,8 +72,10 @@ static bool compose_header(const safetensors_contents *contents, text_buffer *te
 {
     json_t *header = json_object();
     bool ok = put_metadata(header, contents, err);
-    for (int64_t i = 0; ok && i < contents->tensor_count; i++)
-        ok = put_tensor(header, &contents->tensors[i], contents->type, elements, err);
+    for (int64_t i = 0, bytes = 0; ok && i < contents->tensor_count; i++) {
+        ok = put_tensor(header, &contents->tensors[i], contents->type, &bytes, err);
+        *elements = size_add(*elements, safetensors_elements(&contents->tensors[i]));
+    }
     json_write(text, header, JSON_ONE_LINE);
     json_decref(header);
     buffer_format(text, "%*s", (int)(-text->length % 8), "");
@@ -109,9 +112,9 @@ safetensors_saver *safetensors_save_begin(const char *path, const safetensors_co
     return NULL;
 }
 
-static bool write_elements(safetensors_saver *saver, const void *elements, int64_t count, vit22_error *err)
+static bool write_elements(safetensors_saver *saver, const void *elements, int64_t count, size_t each, vit22_error *err)
 {
-    size_t size = (size_t)(count * types[saver->type].bytes);
+    size_t size = (size_t)count * each;
     if (!file_save_write(saver->file, elements, size, err))
         return false;
     if (saver->checksum && size > 0)
@@ -136,14 +139,20 @@ static bool narrow(const safetensors_saver *saver, const float *values, int64_t 
 bool safetensors_save_write(safetensors_saver *saver, const float *values, int64_t count, vit22_error *err)
 {
     if (saver->type == SAFETENSORS_F32)
-        return write_elements(saver, values, count, err);
+        return write_elements(saver, values, count, sizeof *values, err);
     uint16_t halves[1 << 14];
     for (int64_t first = 0, piece; first < count; first += piece) {
         piece = size_min(COUNT_OF(halves), count - first);
-        if (!narrow(saver, values + first, piece, halves, err) || !write_elements(saver, halves, piece, err))
+        if (!narrow(saver, values + first, piece, halves, err) ||
+            !write_elements(saver, halves, piece, sizeof *halves, err))
             return false;
     }
     return true;
+}
+
+bool safetensors_save_write_int8(safetensors_saver *saver, const int8_t *values, int64_t count, vit22_error *err)
+{
+    return write_elements(saver, values, count, sizeof *values, err);
 }
 
 static bool finish(safetensors_saver *saver, vit22_error *err)

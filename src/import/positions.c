@@ -123,6 +123,7 @@ static model_file *resample(model_file *original, const architecture *arch, vit2
     }
     *r = (resized){original, arch->width, original->card.arch.image_size / arch->patch, arch->image_size / arch->patch};
     file->source = (weight_source){read_resized, close_resized, r};
+    file->integers = original->integers;
     if (!(r->weights = mem_alloc((size_t)(r->new_side * r->old_side), sizeof(double), err)) || !read_stored(r, err) ||
         !card_copy(&original->card, &file->card, err) || !(file->path = text_copy(original->path, err))) {
         model_file_close(file);

@@ -50,7 +50,7 @@ typedef union {
 
 typedef struct {
     norm_layer norm;         /* before or after the pool; off when the gain is absent */
-    linear_layer projection; /* off when the weight is absent */
+    linear_layer projection; /* off when the weight has no rows */
     /* The rest is for attention pooling. */
     embedding latent; /* [1, width] */
     linear_layer q, kv;

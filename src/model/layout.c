@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "model/prepared_form.h"
 
 enum { ALIGNMENT = 16 }; /* floats */
 
@@ -62,7 +63,9 @@ typedef struct {
     char scope[24];             /* starts each name */
     param *items;
     backend *be;
-    float *weights, *grads, *prepared;
+    float *weights, *grads;
+    bool prepared;
+    precision_kind precision;
     int64_t frozen_floats; /* the first so many weights have no gradients */
 } walk;
 
@@ -78,7 +81,8 @@ static embedding place(walk *w, const char *name, const char *ending, param p)
     }
     w->size.tensors++;
     w->size.elements += param_elements(&p);
-    w->size.floats += round_up(param_elements(&p), ALIGNMENT);
+    bool prepared = w->prepared && param_is_matrix(&p), int8 = param_is_int8(&p, w->arch, w->precision);
+    w->size.floats += round_up(prepared ? prepared_room(w->be, &p, int8) : param_elements(&p), ALIGNMENT);
     tensor value = param_view(&p, w->weights);
     p.offset -= w->frozen_floats;
     return (embedding){value, p.offset >= 0 ? param_view(&p, w->grads) : (tensor){0}};
@@ -105,12 +109,9 @@ static linear_layer linear(walk *w, const char *name, param weight, bool biased)
     linear_layer layer = {.weight = placed.value, .weight_grad = placed.grad};
     if (biased)
         add_bias(&layer, place(w, name, ".bias", bias_for(&weight)), 0);
-    int64_t room = w->prepared ? layout_prepared_floats(w->be, &weight) : 0;
-    if (room) {
-        w->be->prepare(w->be, layer.weight, w->prepared);
-        layer.prepared = w->prepared;
-        w->prepared += room;
-    }
+    weight.layer = w->layer;
+    if (w->prepared)
+        prepared_bind(&layer, &weight, param_is_int8(&weight, w->arch, w->precision));
     return layer;
 }
 
@@ -287,16 +288,18 @@ layout_size layout_list(const architecture *arch, int64_t first_layer, param *it
     return w.size;
 }
 
+layout_size layout_list_prepared(backend *be, const architecture *arch, precision_kind in, param *items)
+{
+    walk w = {.arch = arch, .items = items, .be = be, .prepared = true, .precision = in};
+    walk_network(&w, &(network){0});
+    return w.size;
+}
+
 void layout_bind(network *net)
 {
     walk w = {.arch = &net->arch, .be = net->be, .weights = net->weights, .grads = net->grads};
     w.prepared = net->prepared;
+    w.precision = net->precision;
     w.frozen_floats = net->params.floats - net->trained.floats;
     walk_network(&w, net);
-}
-
-int64_t layout_prepared_floats(backend *be, const param *p)
-{
-    bool is_matrix = p->decay != DECAY_NONE;
-    return is_matrix ? round_up(be->prepared_floats(be, p->rows, p->cols), ALIGNMENT) : 0;
 }

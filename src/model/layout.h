@@ -11,9 +11,10 @@ typedef struct {
 
 /* Of the layers from `first_layer` on. `items` is NULL, or has room for all of the tensors. */
 layout_size layout_list(const architecture *arch, int64_t first_layer, param *items);
-/* Points the network's layers at its buffers, and fills `net->prepared` if there is one. */
+/* The same for all layers, with each matrix taking the room of its prepared form. With no `be`, that is the most that
+ * any back end asks for. */
+layout_size layout_list_prepared(backend *be, const architecture *arch, precision_kind in, param *items);
+/* Points the network's layers at its buffers. */
 void layout_bind(network *net);
-/* The room that this parameter takes in `net->prepared`. */
-int64_t layout_prepared_floats(backend *be, const param *p);
 
 #endif

@@ -2,19 +2,21 @@
 
 #include "base/memory.h"
 #include "model/budget.h"
+#include "model/layout.h"
+#include "model/prepare.h"
 
-int64_t model_bytes(const architecture *arch)
+int64_t model_bytes(const architecture *arch, precision_kind in)
 {
-    return 2 * params_bytes(arch);
+    return layout_list_prepared(NULL, arch, in, NULL).floats * (int64_t)sizeof(float);
 }
 
-static int64_t loading_bytes(const void *arch, int64_t images)
+static int64_t loading_bytes(const void *bytes, int64_t images)
 {
     (void)images;
-    return model_bytes(arch);
+    return *(const int64_t *)bytes;
 }
 
-static bool load(model *m, const model_file *file, vit22_error *err)
+static bool load(model *m, const model_file *file, load_options options, vit22_error *err)
 {
     if (!card_copy(&file->card, &m->card, err))
         return false;
@@ -22,23 +24,22 @@ static bool load(model *m, const model_file *file, vit22_error *err)
     backend *be = backend_open_cpu(NULL, 1, (backend_limits){.width = 1, .keys = 1, .head_size = 1}, err);
     if (!be)
         return false;
-    m->net = network_new(be, &m->card.arch, FOR_INFERENCE, err);
-    if (!m->net) {
+    m->net = prepare_network(be, file, options.precision, (int)size_max(options.threads, 1), err);
+    if (!m->net)
         backend_close(be);
-        return false;
-    }
-    return model_file_read_weights(file, m->net, err) && network_prepare(m->net, err);
+    return m->net != NULL;
 }
 
-model *model_load(const model_file *file, int64_t max_memory, vit22_error *err)
+model *model_load(const model_file *file, load_options options, vit22_error *err)
 {
-    memory_job job = {.name = "loading this model", .images = 1, .bytes = loading_bytes, .context = &file->card.arch};
-    if (!budget_check(&job, max_memory, err)) {
+    int64_t bytes = model_bytes(&file->card.arch, options.precision);
+    memory_job job = {.name = "loading this model", .images = 1, .bytes = loading_bytes, .context = &bytes};
+    if (!budget_check(&job, options.max_memory, err)) {
         error_add_context(err, "%s", file->path);
         return NULL;
     }
     model *m = mem_alloc(1, sizeof *m, err);
-    if (m && load(m, file, err))
+    if (m && load(m, file, options, err))
         return m;
     model_free(m);
     return NULL;
@@ -53,6 +54,19 @@ void model_free(model *m)
     backend_close(be);
     card_free(&m->card);
     mem_free(m);
+}
+
+static bool draw(const void *state, const param *p, int64_t first, int64_t count, float *values, vit22_error *err)
+{
+    (void)state, (void)err;
+    param_draw(p, 0, 0, first, count, 1, values);
+    return true;
+}
+
+network *model_random_network(backend *be, const architecture *arch, precision_kind in, vit22_error *err)
+{
+    char name[] = "a new model";
+    return prepare_network(be, &(model_file){{*arch}, name, {draw}}, in, be->threads, err);
 }
 
 backend *model_open_backend(const model *m, int threads, vit22_error *err)

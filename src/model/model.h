@@ -9,12 +9,22 @@ typedef struct {
     network *net; /* prepared */
 } model;
 
-/* What a loaded model holds: its weights, and their prepared copy. */
-int64_t model_bytes(const architecture *arch);
+/* The most that a loaded model holds: its weights, once. */
+int64_t model_bytes(const architecture *arch, precision_kind in);
 
-/* The file may be closed afterwards. A model past `max_memory` (0: the machine's) is refused unread. */
-model *model_load(const model_file *file, int64_t max_memory, vit22_error *err);
+/* A zeroed one is for fp32, on one thread, within the machine's memory. */
+typedef struct {
+    precision_kind precision;
+    int threads;
+    int64_t max_memory;
+} load_options;
+
+/* The file may be closed afterwards. A model past the memory limit is refused unread. */
+model *model_load(const model_file *file, load_options options, vit22_error *err);
 void model_free(model *m);
+
+/* For timing: the network that a new model of seed 0 would load as. */
+network *model_random_network(backend *be, const architecture *arch, precision_kind in, vit22_error *err);
 
 /* A back end on which to run passes over `m->net`. The caller closes it. */
 backend *model_open_backend(const model *m, int threads, vit22_error *err);

@@ -1,10 +1,12 @@
 #include "model/model_file.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/int8_file.h"
 
 static const char card_key[] = MODEL_CARD_KEY;
 static const char optimizer_prefix[] = "optimizer.";
@@ -27,12 +29,21 @@ static const param_table *params_held(stored_buffer buffer, const network *net)
     return buffer.params ? buffer.params : &net->params;
 }
 
+static inline int count_finite(const float *values, int64_t count)
+{
+    int finite = 0;
+    for (int64_t i = 0; i < count; i++)
+        finite += fabsf(values[i]) <= FLT_MAX;
+    return finite;
+}
+
 static bool all_finite(const float *values, int64_t count)
 {
-    bool finite = true;
-    for (int64_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
+    enum { RUN = 256 }; /* compilers vectorise a loop of a fixed length */
+    for (; count >= RUN; values += RUN, count -= RUN)
+        if (count_finite(values, RUN) != RUN)
+            return false;
+    return count_finite(values, count) == count;
 }
 
 /* ---- Saving ---- */
@@ -131,15 +142,20 @@ static bool read_card(model_file *file, vit22_error *err)
     return card_read(json, &file->card, err) || FAIL_WITHIN(err, "%s: model metadata", path);
 }
 
+static bool is_weight(const safetensors_reader *reader, const char *name)
+{
+    return !text_starts_with(name, optimizer_prefix) && !int8_file_is_scale(reader, name);
+}
+
 /* A stray tensor means that the metadata describes some other network, whose answers would be silently wrong. */
 static bool check_no_strays(const safetensors_reader *reader, const param_table *params, vit22_error *err)
 {
     int64_t weights = 0;
     for (int64_t i = 0; i < safetensors_count(reader); i++)
-        weights += !text_starts_with(safetensors_at(reader, i)->name, optimizer_prefix);
+        weights += is_weight(reader, safetensors_at(reader, i)->name);
     for (int64_t i = 0; weights > params->count && i < safetensors_count(reader); i++) {
         const char *name = safetensors_at(reader, i)->name;
-        if (!text_starts_with(name, optimizer_prefix) && !params_find(params, name))
+        if (is_weight(reader, name) && !params_find(params, name))
             return FAIL(err, VIT22_ERROR_DAMAGED, "%s: tensor %s is no part of the architecture in its metadata",
                         safetensors_path(reader), name);
     }
@@ -154,12 +170,22 @@ static const safetensors_tensor *expect(const safetensors_reader *reader, const 
     return safetensors_expect(reader, &wanted, err);
 }
 
-static bool check_tensors(const model_file *file, vit22_error *err)
+static bool check_tensor(model_file *file, const param *p, vit22_error *err)
+{
+    const safetensors_tensor *t = expect(file->tensors, p, "", err);
+    if (!t || !t->int8)
+        return t != NULL;
+    if (param_in_block(p, &file->card.arch))
+        file->integers = file->tensors;
+    return int8_file_check(file->tensors, p, err);
+}
+
+static bool check_tensors(model_file *file, vit22_error *err)
 {
     param_table params = {0};
     bool ok = params_build(&file->card.arch, &params, err);
     for (int64_t i = 0; ok && i < params.count; i++)
-        ok = expect(file->tensors, &params.items[i], "", err) != NULL;
+        ok = check_tensor(file, &params.items[i], err);
     ok = ok && check_no_strays(file->tensors, &params, err);
     params_free(&params);
     return ok;
@@ -169,6 +195,8 @@ static bool read_stored(const void *reader, const param *p, int64_t first, int64
                         vit22_error *err)
 {
     const safetensors_tensor *t = expect(reader, p, "", err);
+    if (t && t->int8)
+        return int8_file_read_floats(reader, p, first, count, values, err);
     return t && safetensors_read(reader, t, first, count, values, err);
 }
 
@@ -250,8 +278,9 @@ static void start_tensor(const network *net, const param *p, stored_buffer into,
     op_upload(net->be, piece, param_view(p, into.buffer));
 }
 
-static bool read_tensors(const model_file *file, const network *net, stored_buffer into, bool with_classifier,
-                         vit22_error *err)
+/* `left_out` picks the parameters that are not read, or is NULL. */
+static bool read_tensors(const model_file *file, const network *net, stored_buffer into,
+                         bool (*left_out)(const param *), vit22_error *err)
 {
     float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
     bool ok = piece != NULL;
@@ -259,7 +288,7 @@ static bool read_tensors(const model_file *file, const network *net, stored_buff
     for (const param *p = params->items; ok && p < params->items + params->count; p++)
         if (is_new_qk_norm(file, p))
             start_tensor(net, p, into, piece);
-        else if (with_classifier || !param_in_classifier(p))
+        else if (!left_out || !left_out(p))
             ok = read_tensor(file, net->be, p, into, piece, err);
     mem_free(piece);
     return ok;
@@ -267,15 +296,20 @@ static bool read_tensors(const model_file *file, const network *net, stored_buff
 
 bool model_file_read_weights(const model_file *file, network *net, vit22_error *err)
 {
-    return read_tensors(file, net, (stored_buffer){"", net->weights}, true, err);
+    return read_tensors(file, net, (stored_buffer){"", net->weights}, NULL, err);
 }
 
 bool model_file_read_encoder(const model_file *file, network *net, vit22_error *err)
 {
-    return read_tensors(file, net, (stored_buffer){"", net->weights}, false, err);
+    return read_tensors(file, net, (stored_buffer){"", net->weights}, param_in_classifier, err);
+}
+
+bool model_file_read_vectors(const model_file *file, network *net, vit22_error *err)
+{
+    return read_tensors(file, net, (stored_buffer){"", net->weights}, param_is_matrix, err);
 }
 
 bool model_file_read_buffer(const model_file *file, const network *net, stored_buffer into, vit22_error *err)
 {
-    return read_tensors(file, net, into, true, err);
+    return read_tensors(file, net, into, NULL, err);
 }

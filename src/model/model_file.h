@@ -43,14 +43,21 @@ typedef struct {
     weight_source source;
     /* For a checkpoint's metadata, buffers and checksum. NULL unless the weights are a vit22 file's, as stored. */
     safetensors_reader *tensors;
+    /* Borrowed from the source, if that is a vit22 file with a block's matrix in int8. Otherwise NULL. */
+    const safetensors_reader *integers;
 } model_file;
 
 /* Reads no weights, but checks that the file has the card's tensors, in their shapes, and no others of a model's. */
 model_file *model_file_open(const char *path, vit22_error *err);
 void model_file_close(model_file *file);
 
-/* Reads `count` elements, from element `first`, of a parameter of the card's architecture. It refuses a value that is
- * not finite. Any number of threads may read at once. */
+static inline precision_kind model_file_precision(const model_file *file)
+{
+    return file->integers ? PRECISION_INT8 : PRECISION_FP32;
+}
+
+/* Reads `count` elements, from element `first`, of a parameter of the card's architecture; integers are multiplied by
+ * their scales. It refuses a value that is not finite. Any number of threads may read at once. */
 bool model_file_read(const model_file *file, const param *p, int64_t first, int64_t count, float *values,
                      vit22_error *err);
 
@@ -59,6 +66,8 @@ bool model_file_read(const model_file *file, const param *p, int64_t first, int6
 bool model_file_read_weights(const model_file *file, network *net, vit22_error *err);
 /* All weights but the classifier's, which stay as they are and may be for any number of classes. */
 bool model_file_read_encoder(const model_file *file, network *net, vit22_error *err);
+/* All weights but the matrices. */
+bool model_file_read_vectors(const model_file *file, network *net, vit22_error *err);
 /* Needs `tensors`. */
 bool model_file_read_buffer(const model_file *file, const network *net, stored_buffer into, vit22_error *err);
 

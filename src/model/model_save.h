@@ -4,12 +4,13 @@
 
 #include "model/model_file.h"
 
-/* How a copy differs from its original. A zeroed one changes nothing, and stores F32. */
+/* How a copy differs from its original. A zeroed one changes no value, and stores all as F32. */
 typedef struct {
     const model_card *card;   /* in place of the original's, with the same tensors apart from a new classifier's */
     const float *head_weight; /* a new classifier, [card's classes, features], on the host; or NULL */
     const float *head_bias;   /* [card's classes]; set together with the weight */
-    safetensors_type type;
+    safetensors_type type;    /* of the floats */
+    precision_kind precision; /* of the blocks' matrices */
 } model_changes;
 
 /* For before the long work: `path` can be written, and nothing is there unless `force` is set. */

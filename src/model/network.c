@@ -8,6 +8,8 @@ static bool allocate(network *net, purpose use, vit22_error *err)
     backend *be = net->be;
     if (!params_build(&net->arch, &net->params, err))
         return false;
+    if (net->prepared)
+        net->params.floats = layout_list_prepared(be, &net->arch, net->precision, net->params.items).floats;
     net->blocks = mem_alloc((size_t)net->arch.depth, sizeof *net->blocks, err);
     if (!net->blocks)
         return false;
@@ -21,14 +23,12 @@ static bool allocate(network *net, purpose use, vit22_error *err)
     return net->grads != NULL;
 }
 
-static network *make(backend *be, const architecture *arch, purpose use, int64_t frozen, vit22_error *err)
+static network *make(network wanted, purpose use, vit22_error *err)
 {
     network *net = mem_alloc(1, sizeof *net, err);
     if (!net)
         return NULL;
-    net->arch = *arch;
-    net->be = be;
-    net->frozen = frozen;
+    *net = wanted;
     if (!allocate(net, use, err)) {
         network_free(net);
         return NULL;
@@ -39,19 +39,24 @@ static network *make(backend *be, const architecture *arch, purpose use, int64_t
 
 network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err)
 {
-    return make(be, arch, use, 0, err);
+    return make((network){*arch, .be = be}, use, err);
 }
 
 network *network_new_frozen(backend *be, const architecture *arch, int64_t frozen, vit22_error *err)
 {
-    return make(be, arch, FOR_TRAINING, frozen, err);
+    return make((network){*arch, .be = be, .frozen = frozen}, FOR_TRAINING, err);
+}
+
+network *network_new_prepared(backend *be, const architecture *arch, precision_kind in, vit22_error *err)
+{
+    return make((network){*arch, .be = be, .prepared = true, .precision = in}, FOR_INFERENCE, err);
 }
 
 void network_free(network *net)
 {
     if (!net)
         return;
-    float *buffers[] = {net->weights, net->grads, net->prepared};
+    float *buffers[] = {net->weights, net->grads};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         if (buffers[i])
             net->be->release(net->be, buffers[i]);
@@ -59,18 +64,4 @@ void network_free(network *net)
     params_free(&net->params);
     mem_free(net->blocks);
     mem_free(net);
-}
-
-bool network_prepare(network *net, vit22_error *err)
-{
-    int64_t floats = 0;
-    for (int64_t i = 0; i < net->params.count; i++)
-        floats += layout_prepared_floats(net->be, &net->params.items[i]);
-    if (floats == 0)
-        return true;
-    net->prepared = net->be->allocate(net->be, floats, err);
-    if (!net->prepared)
-        return false;
-    layout_bind(net);
-    return true;
 }

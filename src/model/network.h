@@ -12,9 +12,13 @@ typedef enum { FOR_INFERENCE, FOR_TRAINING, FOR_DIAGNOSIS } purpose;
 typedef struct {
     architecture arch;
     param_table params;
-    backend *be;     /* borrowed; it owns the three buffers */
-    float *weights;  /* a flat buffer */
-    float *prepared; /* NULL until network_prepare */
+    backend *be;    /* borrowed; it owns the two buffers */
+    float *weights; /* a flat buffer */
+
+    /* From network_new_prepared. A matrix's place in `weights` then holds it as the back end laid it out, and its
+     * layer's `weight` has a shape but no data. */
+    bool prepared;
+    precision_kind precision;
 
     /* For training. Frozen layers come first and have no gradients, so the rest have a table of their own. */
     int64_t frozen;         /* the stem, and then blocks */
@@ -32,6 +36,9 @@ typedef struct {
 network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err);
 /* One for training, but for its first `frozen` layers. */
 network *network_new_frozen(backend *be, const architecture *arch, int64_t frozen, vit22_error *err);
+/* One for inference that holds each matrix only as the back end lays it out: see prepare.h. Passes must run on back
+ * ends of the same name. */
+network *network_new_prepared(backend *be, const architecture *arch, precision_kind in, vit22_error *err);
 void network_free(network *net);
 
 /* Each value depends on the seed, its tensor's name and its index alone. `head_bias` is from loss_initial_bias. */
@@ -41,9 +48,5 @@ bool network_initialise_classifier(network *net, float head_bias, vit22_error *e
 /* Elements [first, first + count) of what network_initialise gives a tensor, on the host. */
 void param_draw(const param *p, uint64_t seed, float head_bias, int64_t first, int64_t count, int threads,
                 float *values);
-
-/* Lays the matrices out once for faster passes, in about as much memory again. The weights must not change afterwards,
- * and passes must run on back ends of the same name. */
-bool network_prepare(network *net, vit22_error *err);
 
 #endif

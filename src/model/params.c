@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "model/layout.h"
 
+const char *const precision_names[] = {"fp32", "int8", NULL};
+
 int64_t params_total(const architecture *arch)
 {
     return params_total_from(arch, 0);

@@ -18,6 +18,10 @@ typedef enum {
     INIT_HEAD_BIAS  /* a constant that depends on the loss */
 } initialiser;
 
+/* In which a network runs, or a file is stored. Int8 concerns the blocks' matrices alone. */
+typedef enum { PRECISION_FP32, PRECISION_INT8 } precision_kind;
+extern const char *const precision_names[]; /* ends with NULL */
+
 typedef enum { DECAY_NONE, DECAY_BODY, DECAY_HEAD } decay_class;
 
 typedef enum {
@@ -106,6 +110,17 @@ static inline int64_t param_elements(const param *p)
 static inline bool param_in_block(const param *p, const architecture *arch)
 {
     return p->layer >= 1 && p->layer <= arch->depth;
+}
+
+/* A linear layer's weight. */
+static inline bool param_is_matrix(const param *p)
+{
+    return p->decay != DECAY_NONE;
+}
+
+static inline bool param_is_int8(const param *p, const architecture *arch, precision_kind in)
+{
+    return in == PRECISION_INT8 && param_is_matrix(p) && param_in_block(p, arch);
 }
 
 static inline bool param_in_classifier(const param *p)

@@ -122,7 +122,7 @@ void pool_forward(backend *be, const pool_weights *w, const pool_state *s)
         plain_forward(be, s);
     if (s->norm == LAST_NORM_AFTER)
         op_norm(be, &w->norm, s->pooled, s->normed);
-    if (tensor_present(w->projection.weight))
+    if (w->projection.weight.rows > 0)
         op_linear(be, &w->projection, s->normed, s->features, (epilogue){0});
 }
 

@@ -65,6 +65,8 @@ static int64_t default_training_batch(const architecture *arch, int64_t batch)
 
 static bool prepare_training(bench *b, const options *o, bench_result *result, vit22_error *err)
 {
+    if (options_precision(o, PRECISION_FP32) != PRECISION_FP32)
+        return FAIL(err, VIT22_ERROR_USAGE, "training is in fp32; add --infer to time --precision int8");
     recipe r = o->recipe;
     r.schedule = SCHEDULE_CONSTANT;
     r.warmup = r.cooldown = 0;
@@ -89,6 +91,7 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
 typedef struct {
     const architecture *arch;
     int threads;
+    precision_kind precision;
 } inference_job;
 
 static int64_t inference_bytes(const void *context, int64_t images)
@@ -97,7 +100,7 @@ static int64_t inference_bytes(const void *context, int64_t images)
     int64_t host = size_mul(size_mul(images, size_add(arch_pixels(job->arch), job->arch->classes)), sizeof(float));
     int64_t scratch = backend_cpu_bytes(job->threads, arch_backend_limits(job->arch));
     int64_t activations = pass_bytes(job->arch, FOR_INFERENCE, images);
-    return size_add(size_add(model_bytes(job->arch), activations), size_add(host, scratch));
+    return size_add(size_add(model_bytes(job->arch, job->precision), activations), size_add(host, scratch));
 }
 
 static bool prepare_inference(bench *b, const options *o, bench_result *result, vit22_error *err)
@@ -108,13 +111,13 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
         return FAIL(err, VIT22_ERROR_USAGE, "--recompute is for training; leave it out with --infer");
     b->batch = options_given(o, "batch") ? o->recipe.batch : trainer_best_micro_batch(&b->arch, o->recipe.batch);
     result->micro_batch = b->batch;
-    inference_job context = {&b->arch, result->threads};
+    inference_job context = {&b->arch, result->threads, options_precision(o, PRECISION_FP32)};
     memory_job job = {"running this model", "--batch", b->batch, inference_bytes, &context};
     if (!budget_check(&job, o->job.max_memory, err))
         return false;
 
-    b->net = open_backend(b, o, result, err) ? network_new(b->be, &b->arch, FOR_INFERENCE, err) : NULL;
-    if (!b->net || !network_initialise(b->net, 0, 0, err) || !network_prepare(b->net, err))
+    b->net = open_backend(b, o, result, err) ? model_random_network(b->be, &b->arch, context.precision, err) : NULL;
+    if (!b->net)
         return false;
     b->pass = pass_new(b->be, b->net, FOR_INFERENCE, b->batch, err);
     b->pixels = mem_alloc((size_t)b->batch, (size_t)arch_pixels(&b->arch) * sizeof(float), err);

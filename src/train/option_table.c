@@ -6,7 +6,7 @@
 #define AT(member) offsetof(job_options, member)
 
 static const char *const feature_names[] = {"pooled", "avg", "tokens", NULL};
-static const char *const dtype_names[] = {"f32", "bf16", "f16", NULL};
+static const char *const dtype_names[] = {"f32", "bf16", "f16", "int8", NULL};
 static const char *const binning_names[] = {"width", "mass", NULL};
 
 static const field job_fields[] = {
@@ -23,6 +23,8 @@ static const field job_fields[] = {
     {"features", FIELD_CHOICE, AT(features), 0, 0, feature_names,
      "What the classifier reads, the mean patch, or each patch"},
     {"dtype", FIELD_CHOICE, AT(dtype), 0, 0, dtype_names, "The type in which weights are stored"},
+    {"precision", FIELD_CHOICE, AT(precision), 0, 0, precision_names, "The arithmetic of the blocks' matrices"},
+    {"agreement", FIELD_SWITCH, AT(agreement), 0, 0, NULL, "Also measure how closely int8 agrees with fp32"},
     {"shots", FIELD_INT, AT(shots), 1, 1e9, NULL, "Fit on this many images of each class"},
     {"balance", FIELD_SWITCH, AT(balance), 0, 0, NULL, "Give each class the same weight in the fit"},
     {"l2", FIELD_REAL, AT(l2), 1e-12, 1e12, NULL, "Strength of the penalty on the weights"},
@@ -65,6 +67,7 @@ static const row rows[] = {
     {"Model", "model", "MODEL", NULL, IN_LOADERS},
     {"Model", "image-size", "N", "the model's, else an IDX set's, else the preset's", IN_DESIGNS | IN_LOADERS},
     {"Model", "fit", NULL, "the model's, else crop", IN_LOADERS},
+    {"Model", "precision", NULL, "as stored", (IN_RUNNERS & ~IN_TRAIN) | IN_INFO | IN_BENCH},
 
     {"Architecture", "width", "N", "the preset's", IN_DESIGNS},
     {"Architecture", "depth", "N", "the preset's", IN_DESIGNS},
@@ -129,6 +132,7 @@ static const row rows[] = {
     {"Scores", "bins", "N", "15", IN_EVAL},
     {"Scores", "binning", NULL, "width", IN_EVAL},
     {"Scores", "report", "FILE", NULL, IN_EVAL},
+    {"Scores", "agreement", NULL, NULL, IN_EVAL},
 
     {"Answers", "min-confidence", "P", "0", IN_PREDICT},
     {"Answers", "features", NULL, "pooled", IN_EMBED},

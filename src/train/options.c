@@ -15,6 +15,7 @@ void options_init(options *o)
         .job = {.arch = "micro",
                 .val_seed = AUTOMATIC,
                 .seeds = 1,
+                .precision = AUTOMATIC,
                 .bins = 15,
                 .log_every = 10,
                 .checkpoint_every = "10m",
@@ -201,6 +202,8 @@ static bool has_value(const options *o, int index)
         return (double)*(const int64_t *)value >= f->min;
     case FIELD_REAL:
         return *(const double *)value >= f->min;
+    case FIELD_CHOICE:
+        return *(const int *)value >= 0;
     case FIELD_TEXT:
         return *(const char *)value != '\0';
     default:
@@ -298,6 +301,11 @@ import_wishes options_wishes(const options *o)
         .has_gelu = options_given(o, "gelu"),
         .gelu = o->shape.gelu,
     };
+}
+
+precision_kind options_precision(const options *o, precision_kind stored)
+{
+    return o->job.precision == AUTOMATIC ? stored : (precision_kind)o->job.precision;
 }
 
 int options_threads(const options *o)

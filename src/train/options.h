@@ -25,11 +25,12 @@ typedef enum {
 typedef struct {
     char arch[FIELD_TEXT_SIZE], model[FIELD_TEXT_SIZE];
     char split[FIELD_TEXT_SIZE];
-    bool strict, infer, profile;
+    bool strict, infer, profile, agreement;
     int64_t val_seed; /* or AUTOMATIC: see options_val_seed */
     int64_t seeds;
 
     int fit, features, dtype, binning; /* each is the place of its name among the option's choices */
+    int precision;                     /* see options_precision */
     int64_t shots, bins;
     double l2, min_confidence;
     bool balance;
@@ -114,6 +115,8 @@ bool options_adjust_architecture(const options *o, architecture *arch, vit22_err
 /* What they ask of a model that is being opened. */
 import_wishes options_wishes(const options *o);
 
+/* What was asked for, or else `stored`. */
+precision_kind options_precision(const options *o, precision_kind stored);
 int options_threads(const options *o);
 /* What decides the images that "val-fraction" holds out. */
 uint64_t options_val_seed(const options *o);

@@ -45,7 +45,7 @@ model *small_model(float reach, const float head_bias[static CLASSES])
 
     model_file *file = model_file_open(path, &err);
     assert_ok(file);
-    model *loaded = model_load(file, 0, &err);
+    model *loaded = model_load(file, (load_options){0}, &err);
     assert_ok(loaded);
     model_file_close(file);
     return loaded;

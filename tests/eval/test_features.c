@@ -111,8 +111,7 @@ static model encoder_of(int64_t size, int64_t patch)
     arch->patch = patch;
     arch->classes = 0;
     backend *be = backend_open_cpu(NULL, 1, arch_backend_limits(arch), &err);
-    assert_ok(be && (m.net = network_new(be, arch, FOR_INFERENCE, &err)) && network_initialise(m.net, 1, 0, &err) &&
-              network_prepare(m.net, &err));
+    assert_ok(be && (m.net = model_random_network(be, arch, PRECISION_FP32, &err)));
     return m;
 }
 

@@ -95,7 +95,7 @@ TEST(logits_that_are_not_finite_are_an_error)
 TEST(a_default_batch_shrinks_to_fit_but_a_chosen_one_is_refused)
 {
     const architecture *arch = &shared->card.arch;
-    int64_t room_for_5 = model_bytes(arch) + predictor_bytes(arch, 1, 5);
+    int64_t room_for_5 = model_bytes(arch, PRECISION_FP32) + predictor_bytes(arch, 1, 5);
     predictor *p = predictor_new(shared, (predictor_options){1, 0, room_for_5}, &err);
     assert_ok(p);
     assert_int_equal(predictor_batch(p), 5);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "model/prepare.h"
 
 static float *floats(int64_t count)
 {
@@ -110,6 +111,23 @@ void rig_gradients(rig *r)
     op_zero(r->be, params_view(&r->net->params, r->net->grads));
     rig_loss(r);
     pass_backward(r->pass, r->d_logits);
+}
+
+static bool download(const void *state, const param *p, int64_t first, int64_t count, float *values,
+                     vit22_error *unused)
+{
+    (void)unused;
+    const network *net = state;
+    op_download(net->be, param_piece(params_find(&net->params, p->name), net->weights, first, count), values);
+    return true;
+}
+
+network *rig_prepared(const rig *r, precision_kind in)
+{
+    char name[] = "the rig";
+    network *net = prepare_network(r->be, &(model_file){{r->net->arch}, name, {download, NULL, r->net}}, in, 1, &err);
+    assert_ok(net);
+    return net;
 }
 
 float *host_copy(backend *be, tensor t)

@@ -32,6 +32,9 @@ double rig_loss(rig *r);
 /* Replaces the gradients by those of rig_loss. */
 void rig_gradients(rig *r);
 
+/* Its weights as they are now, laid out as a loaded model's are. */
+network *rig_prepared(const rig *r, precision_kind in);
+
 /* A copy on the host; free it with free. */
 float *host_copy(backend *be, tensor t);
 void assert_same_bits(backend *be, tensor a, tensor b);

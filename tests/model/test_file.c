@@ -22,7 +22,7 @@ static void save(const char *path, const char *settings, const checkpoint_extras
 static model *load(const char *path)
 {
     model_file *file = locate_model(path, NULL, &err);
-    model *m = file ? model_load(file, 0, &err) : NULL;
+    model *m = file ? model_load(file, (load_options){0}, &err) : NULL;
     model_file_close(file);
     return m;
 }
@@ -50,7 +50,9 @@ TEST(a_saved_model_comes_back_whole_and_gives_the_same_logits)
     assert_near(m->card.temperature, 1.7, 0);
     assert_near(m->card.preprocess.mean[2], 0.406, 0);
     assert_string_equal(m->card.classes.items[1], card.classes.items[1]);
-    assert_same_bits(r.be, all_of(m->net, m->net->weights), all_of(r.net, r.net->weights));
+    network *prepared = rig_prepared(&r, PRECISION_FP32);
+    assert_same_bits(r.be, all_of(m->net, m->net->weights), all_of(prepared, prepared->weights));
+    network_free(prepared);
 
     backend *be = model_open_backend(m, 2, &err);
     assert_ok(be);
@@ -197,7 +199,8 @@ TEST(a_model_past_the_memory_limit_is_refused)
     save(path, "", NULL);
     model_file *file = model_file_open(path, &err);
     assert_ok(file);
-    assert_fails(model_load(file, 1000, &err), VIT22_ERROR_MEMORY, "loading this model needs");
+    assert_fails(model_load(file, (load_options){.max_memory = 1000}, &err), VIT22_ERROR_MEMORY,
+                 "loading this model needs");
     model_file_close(file);
 }
 

@@ -77,12 +77,13 @@ TEST(inference_gives_the_same_bits_at_any_batch_size_and_thread_count_prepared_o
         rig_loss(&r);
         infer(&r, 1, RIG_IMAGES, first);
         assert_close(first, r.logits, count);
+        rig prepared = r;
+        prepared.net = rig_prepared(&r, PRECISION_FP32);
         for (int batch = 1; batch <= RIG_IMAGES + 1; batch++) {
-            if (batch == 3)
-                assert_ok(network_prepare(r.net, &err));
-            infer(&r, 1 + batch % 3, batch, again);
+            infer(batch < 3 ? &r : &prepared, 1 + batch % 3, batch, again);
             assert_memory_equal(again, first, (size_t)count * sizeof(float));
         }
+        network_free(prepared.net);
         rig_close(&r);
     }
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/model.h"
 #include "model/rig.h"
 
 enum { MOST_FLOATS = RIG_IMAGES * 9 * 24 };
@@ -140,8 +141,8 @@ TEST(an_encoder_has_the_features_of_the_same_network_with_a_classifier)
     for (int classes = 0; classes < 2; classes++) {
         architecture arch = small_arch(classes ? "" : "classes=0");
         assert_ok(arch_check(&arch, &err));
-        network *net = network_new(r.be, &arch, FOR_INFERENCE, &err);
-        assert_ok(net && network_initialise(net, 1, 0, &err) && network_prepare(net, &err));
+        network *net = model_random_network(r.be, &arch, PRECISION_FP32, &err);
+        assert_ok(net);
         assert_int_equal(params_find(&net->params, "head.weight") != NULL, classes);
         read_out(net, r.pixels, 1, 2, &got[classes]);
         network_free(net);

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/model_file.h"
+#include "model/prepare.h"
 #include "train/trainer.h"
 
 static vit22_error err;
@@ -120,11 +120,10 @@ static void print_heads(const attention_monitor *monitor)
     printf("], ");
 }
 
-/* Comes last, since it prepares the weights. */
-static void print_inference(trainer *t, const batches *b)
+static void print_inference(const model_file *file, trainer *t, const batches *b)
 {
-    need(network_prepare(t->net, &err));
-    pass *p = have(pass_new(t->net->be, t->net, FOR_INFERENCE, b->images, &err));
+    network *loaded = have(prepare_network(t->net->be, file, PRECISION_FP32, 2, &err));
+    pass *p = have(pass_new(t->net->be, loaded, FOR_INFERENCE, b->images, &err));
     pass_forward(p, b->pixels, b->images, NULL, t->logits);
     print_floats("inference_logits", t->logits, b->images * t->net->arch.classes);
     static const char *const kinds[] = {"pooled", "avg", "tokens"};
@@ -139,9 +138,10 @@ static void print_inference(trainer *t, const batches *b)
     print_floats("attention", values, b->images * arch_patches(arch));
     mem_free(values);
     pass_free(p);
+    network_free(loaded);
 }
 
-static void run_gradients(trainer *t, const batches *b)
+static void run_gradients(const model_file *file, trainer *t, const batches *b)
 {
     loss_function loss = {t->recipe.loss, t->net->arch.classes, t->recipe.smoothing, 1 / (double)b->images};
     need(b->images <= t->recipe.micro_batch || FAIL(&err, VIT22_ERROR_USAGE, "more images than the batch option"));
@@ -152,7 +152,7 @@ static void run_gradients(trainer *t, const batches *b)
     print_heads(t->monitor);
     double value = loss_evaluate(&loss, t->logits, b->targets, b->images, t->logits);
     pass_backward(t->pass, t->logits);
-    print_inference(t, b);
+    print_inference(file, t, b);
     printf("\"loss\": %.17g}\n", value);
 }
 
@@ -197,7 +197,7 @@ static int run(bool training, const char *backend_name, char **paths, char **set
     if (training)
         run_training(t, &b);
     else
-        run_gradients(t, &b);
+        run_gradients(file, t, &b);
     checkpoint_extras extras = {.buffers = &(stored_buffer){"optimizer.grad.", t->net->grads, &t->net->trained},
                                 .buffer_count = 1};
     need(model_file_save(paths[2], &file->card, t->net, &extras, &err));

@@ -11,9 +11,10 @@ import sklearn
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from origins import embed, predict, transformers_outputs
+from origins import embed, predict, transformers_outputs, vit22
 from PIL import Image
 from reference import assert_agrees
+from safetensors.torch import load_file
 
 CHECKPOINTS = os.environ.get("VIT22_CHECKPOINTS", "google/vit-base-patch16-224 facebook/dinov2-small").split()
 FOLDERS = [Path(sklearn.__file__).parent / "datasets/images", *map(Path, os.environ.get("VIT22_PHOTOS", "").split())]
@@ -55,3 +56,19 @@ def test_public_weights(name, tmp_path):
     print(f"{name}: {len(PHOTOS)} photos, lowest cosine {cosine:.7f}")
     assert cosine >= 0.9999
     assert_agrees(got, identical, name.split("/")[1][:21], "", name, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+def test_int8_follows_fp32(name, tmp_path):
+    folder, saved = download(name), tmp_path / "int8.safetensors"
+    exact, rounded = (embed(folder, PHOTOS, tmp_path, "--precision", precision) for precision in ("fp32", "int8"))
+    cosines = torch.cosine_similarity(exact.double(), rounded.double())
+    print(f"{name}: {len(PHOTOS)} photos, int8's mean cosine {cosines.mean():.5f}, lowest {cosines.min():.5f}")
+    assert cosines.mean() >= 0.998 and cosines.min() >= 0.99 and not torch.equal(exact, rounded)
+
+    vit22("convert", "-m", folder, "--dtype", "int8", "-o", saved)
+    assert torch.equal(embed(saved, PHOTOS, tmp_path), rounded)
+    tensors = load_file(saved)
+    weight, scale = tensors["blocks.0.attn.qkv.weight"], tensors["blocks.0.attn.qkv.weight_scale"]
+    assert weight.dtype == torch.int8 and scale.shape == weight.shape[:1]
+    assert (weight.abs().amax(dim=1) == 127).all()

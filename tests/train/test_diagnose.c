@@ -87,7 +87,7 @@ static diagnosis measure(const char *run, const char *data_path, int64_t batch)
 {
     model_file *file = locate_model(run, NULL, &err);
     assert_ok(file);
-    model *m = model_load(file, 0, &err);
+    model *m = model_load(file, (load_options){0}, &err);
     dataset *data = dataset_open(data_path, &err);
     diagnosis d;
     assert_ok(m && data && dataset_check(data, SPLIT_TRAIN, (check_options){1}, &err));

@@ -34,7 +34,7 @@ static bool open_inputs(probing *p, const char *path, vit22_error *err)
         return false;
     uint64_t key;
     return catalogue_open(p->data, (check_options){o->running.threads, o->strict, o->observer}, &p->images, err) &&
-           encoder_key(p->source, p->m->net->be->name, o->observer, &key, err) &&
+           encoder_key(p->source, p->m->net->precision, p->m->net->be->name, o->observer, &key, err) &&
            (p->cache = feature_cache_open(o->cache_dir, key, p->width, o->observer, err));
 }
 
@@ -59,7 +59,7 @@ static int64_t probing_bytes(const void *context, int64_t batch)
     const architecture *arch = &p->m->card.arch;
     int64_t busiest = size_max(predictor_bytes(arch, p->options.running.threads, batch),
                                fit_bytes(&p->roles, p->width, fit_options_of(p)));
-    return size_add(size_add(model_bytes(arch), held_bytes(p)), busiest);
+    return size_add(size_add(model_bytes(arch, p->m->net->precision), held_bytes(p)), busiest);
 }
 
 static bool check_memory(const probing *p, vit22_error *err)
@@ -150,7 +150,8 @@ static bool save(const probing *p, const char *output, vit22_error *err)
     if (!card_copy(&p->source->card, &card, err))
         return false;
     card.temperature = p->fit.calibration.temperature;
-    model_changes changes = {&card, p->fit.head, p->fit.head + p->roles.classes * p->width};
+    model_changes changes = {&card, p->fit.head, p->fit.head + p->roles.classes * p->width,
+                             .precision = model_file_precision(p->source)};
     bool ok = name_classes(p, &card, err) && record_images(p, &card, err) &&
               model_save_copy(p->source, changes, output, p->options.observer, err);
     card_free(&card);
