@@ -44,6 +44,19 @@ ALWAYS_INLINE void store(float *to, vec v, int64_t count)
 enum { BUNDLE = 4 };
 #define EACH(i, n) _Pragma("GCC unroll 4") for (int64_t i = 0; i < (n); i++) /* NOLINT(bugprone-macro-parentheses) */
 
+/* Runs the statements for row i and vector j of a tile. The loops' bounds are fixed so that clang, which unrolls before
+ * it inlines, can still keep the sums in registers. */
+#define FOR_EACH_SUM(rows, vecs, ...)                                                                                  \
+    _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)                                                        \
+    {                                                                                                                  \
+        EACH(j, TILE_VECS)                                                                                             \
+        {                                                                                                              \
+            if (i < (rows) && j < (vecs)) {                                                                            \
+                __VA_ARGS__;                                                                                           \
+            }                                                                                                          \
+        }                                                                                                              \
+    }
+
 /* exp(x) for x ≤ 0, as 2ⁿ · exp(r) with |r| ≤ ln(2)/2, where Taylor's series to r⁶ leaves 1.2e-7. Below -50 it is
  * exactly 0, which keeps slow denormals out of the products that follow. `out` may be x. */
 ALWAYS_INLINE void exp_of_negative(int n, const vec *x, vec *out)

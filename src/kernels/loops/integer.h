@@ -132,14 +132,11 @@ ALWAYS_INLINE void add_products(int rows, int vecs, const quantised_group *a, in
 {
     int64_t step = 0;
     do {
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++) {
+        FOR_EACH_SUM(rows, vecs, {
             uint32_t terms;
             memcpy(&terms, a[i].terms + first + step * LANE_BYTES, sizeof terms);
-#pragma GCC unroll 4
-            for (int j = 0; j < vecs; j++)
-                sums[i][j] = ivec_dot(sums[i][j], ivec_set(terms), ivec_load(panel + j * sizeof(ivec)));
-        }
+            sums[i][j] = ivec_dot(sums[i][j], ivec_set(terms), ivec_load(panel + j * sizeof(ivec)));
+        });
         panel += STEP_BYTES;
     } while (++step < steps);
 }
@@ -149,29 +146,20 @@ ALWAYS_INLINE void multiply_tile(int rows, int vecs, const quantised_group *a, b
 {
     const int8_t *panel = p.b->data + col / PANEL_COLS * p.b->panel_step + col % PANEL_COLS * LANE_BYTES;
     ivec sums[TILE_ROWS][TILE_VECS];
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        __builtin_prefetch(tensor_row(c, i) + col, 1);
-        EACH(j, vecs) sums[i][j] = ivec_set(0);
-    }
+    FOR_EACH_SUM(rows, vecs, sums[i][j] = ivec_set(0));
+    FOR_EACH_SUM(rows, 1, __builtin_prefetch(tensor_row(c, i) + col, 1));
 
     for (int pass = 0; pass < p.passes; pass++) {
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++)
-            EACH(j, vecs) sums[i][j] = (sums[i][j] << 8) - offset_at(p.b, col + j * LANES);
+        FOR_EACH_SUM(rows, vecs, sums[i][j] = (sums[i][j] << 8) - offset_at(p.b, col + j * LANES));
         add_products(rows, vecs, a, pass * GROUP_COLS, panel, p.b->quads * (QUAD / DOT_TERMS), sums);
     }
 
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        EACH(j, vecs)
-        {
-            int64_t at = col + j * LANES, count = vecs > 1 ? LANES : c.cols - at;
-            float *to = tensor_row(c, i) + at;
-            vec weighted = vec_mul(ivec_to_floats(sums[i][j]), vec_load(p.b->scales + at));
-            store(to, vec_fma(weighted, vec_set(a[i].scale), p.accumulate ? load(to, count) : vec_set(0)), count);
-        }
-    }
+    FOR_EACH_SUM(rows, vecs, {
+        int64_t at = col + j * LANES, count = vecs > 1 ? LANES : c.cols - at;
+        float *to = tensor_row(c, i) + at;
+        vec weighted = vec_mul(ivec_to_floats(sums[i][j]), vec_load(p.b->scales + at));
+        store(to, vec_fma(weighted, vec_set(a[i].scale), p.accumulate ? load(to, count) : vec_set(0)), count);
+    });
 }
 
 /* `rows` rows of c. Columns past the last whole panel go a vector at a time. */

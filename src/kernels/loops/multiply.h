@@ -9,35 +9,22 @@ ALWAYS_INLINE void multiply_tile(int rows, int vecs, left_operand a, const float
                                  tensor c)
 {
     vec sums[TILE_ROWS][TILE_VECS];
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        __builtin_prefetch(tensor_row(c, i) + c.cols - 1, 1);
-#pragma GCC unroll 4
-        for (int j = 0; j < vecs; j++)
-            sums[i][j] = vec_set(0);
-    }
+    FOR_EACH_SUM(rows, 1, __builtin_prefetch(tensor_row(c, i) + c.cols - 1, 1));
+    FOR_EACH_SUM(rows, vecs, sums[i][j] = vec_set(0));
 
     const float *column = a.data;
 #pragma GCC unroll 4
     for (int64_t k = 0; k < depth; k++, column += a.step, panel += PANEL_COLS) {
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++) {
-            vec left = vec_set(column[i * a.row_step]);
-#pragma GCC unroll 4
-            for (int64_t j = 0; j < vecs; j++)
-                sums[i][j] = vec_fma(left, vec_load(panel + j * LANES), sums[i][j]);
-        }
+        FOR_EACH_SUM(rows, vecs, {
+            sums[i][j] = vec_fma(vec_set(column[i * a.row_step]), vec_load(panel + j * LANES), sums[i][j]);
+        });
     }
 
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-#pragma GCC unroll 4
-        for (int64_t j = 0; j < vecs; j++) {
-            float *to = tensor_row(c, i) + j * LANES;
-            int64_t count = j + 1 < vecs ? LANES : c.cols - j * LANES;
-            store(to, accumulate ? vec_add(sums[i][j], load(to, count)) : sums[i][j], count);
-        }
-    }
+    FOR_EACH_SUM(rows, vecs, {
+        float *to = tensor_row(c, i) + j * LANES;
+        int64_t count = j + 1 < vecs ? LANES : c.cols - j * LANES;
+        store(to, accumulate ? vec_add(sums[i][j], load(to, count)) : sums[i][j], count);
+    });
 }
 
 /* `rows` rows of c. Columns past the last whole panel go a vector at a time. */

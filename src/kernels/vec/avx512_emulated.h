@@ -1,4 +1,5 @@
-/* AVX-512 through SIMDe, for tests, with the three intrinsics that its older releases lack and one that they misname. */
+/* AVX-512 through SIMDe, for tests, with the three intrinsics that its older releases lack and one that they misname.
+ */
 #ifndef VIT22_KERNELS_VEC_AVX512_EMULATED_H
 #define VIT22_KERNELS_VEC_AVX512_EMULATED_H
 
