@@ -42,6 +42,9 @@ TEST(a_profile_accounts_for_the_whole_step)
     json_t *inference = parse_result(VIT22("bench", BRIEFLY, "--profile", "--json", "--infer"));
     check_profile(training);
     check_profile(inference);
+    json_t *integers = parse_result(VIT22("bench", BRIEFLY, "--profile", "--json", "--infer", "--precision=int8"));
+    check_profile(integers);
+    assert_string_equal(text_in(integers, "precision"), "int8");
     assert_true(count_rows(json_object_get(training, "profile"), "weight gradient") > 0);
     assert_int_equal(count_rows(json_object_get(inference, "profile"), "weight gradient"), 0);
 }

@@ -69,6 +69,22 @@ TEST(readings_have_the_same_bits_whichever_are_asked_for_and_in_any_order)
     }
 }
 
+TEST(a_loaded_model_reads_the_same_with_the_class_token_alone_in_either_precision)
+{
+    static readings whole, got;
+    for (size_t v = 0; v < COUNT_OF(variants); v++) {
+        rig r = rig_open(small_arch(variants[v]), 1);
+        for (precision_kind in = PRECISION_FP32; in <= PRECISION_INT8; in++) {
+            network *net = rig_prepared(&r, in);
+            read_out_for(FOR_DIAGNOSIS, net, r.pixels, 1, RIG_IMAGES, &whole);
+            read_out(net, r.pixels, 1, RIG_IMAGES, &got);
+            assert_memory_equal(&got, &whole, sizeof whole);
+            network_free(net);
+        }
+        rig_close(&r);
+    }
+}
+
 TEST(readings_have_the_same_bits_at_any_batch_size_and_thread_count)
 {
     static readings first, again;
@@ -156,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(readings_have_the_same_bits_whichever_are_asked_for_and_in_any_order),
+        cmocka_unit_test(a_loaded_model_reads_the_same_with_the_class_token_alone_in_either_precision),
         cmocka_unit_test(readings_have_the_same_bits_at_any_batch_size_and_thread_count),
         cmocka_unit_test(the_classifier_reads_the_pooled_features_and_the_average_is_of_the_tokens),
         cmocka_unit_test(shares_of_attention_add_up_to_one_unless_other_tokens_take_some),

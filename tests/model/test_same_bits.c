@@ -20,7 +20,8 @@ typedef struct {
     int threads;
     int64_t images, frozen;
     bool recomputes, dropping;
-    op_profile *profile; /* optional */
+    op_profile *profile;   /* optional */
+    const network *loaded; /* optional: it is run in place of the rig's network, and nothing is trained */
 } manner;
 
 /* All that a forward and a backward pass give, and then inference, end to end. */
@@ -72,10 +73,10 @@ static void train(const rig *r, backend *be, manner how, outputs *out)
     network_free(net);
 }
 
-static void infer(const rig *r, backend *be, int64_t images, outputs *out)
+static void infer(const rig *r, backend *be, const network *net, int64_t images, outputs *out)
 {
-    const architecture *arch = &r->net->arch;
-    pass *p = pass_new(be, r->net, FOR_INFERENCE, images, &err);
+    const architecture *arch = &net->arch;
+    pass *p = pass_new(be, net, FOR_INFERENCE, images, &err);
     assert_ok(p);
     pass_forward(p, r->pixels, images, NULL, append_floats(out, images * arch->classes));
     pass_features(p, FEATURES_TOKENS, append_floats(out, images * pass_feature_floats(arch, FEATURES_TOKENS)));
@@ -90,8 +91,9 @@ static outputs run(const rig *r, manner how)
     if (be && how.profile)
         be = backend_open_profiled(be, how.profile, &err);
     assert_ok(be);
-    train(r, be, how, &out);
-    infer(r, be, how.images, &out);
+    if (!how.loaded)
+        train(r, be, how, &out);
+    infer(r, be, how.loaded ? how.loaded : r->net, how.images, &out);
     backend_close(be);
     return out;
 }
@@ -143,6 +145,11 @@ TEST(sixty_four_threads_give_the_bits_of_one_even_on_one_image)
             manner one = {1, images, .dropping = images > 1}, many = one;
             many.threads = 64;
             assert_same_outputs(&r, one, many);
+        }
+        for (precision_kind in = PRECISION_FP32; in <= PRECISION_INT8; in++) {
+            network *net = rig_prepared(&r, in);
+            assert_same_outputs(&r, (manner){1, 1, .loaded = net}, (manner){64, 1, .loaded = net});
+            network_free(net);
         }
         rig_close(&r);
     }
