@@ -24,8 +24,7 @@ struct backend {
 
     /* For weights that will not change: lays one out in `memory`, for `linear_layer.prepared`. */
     int64_t (*prepared_floats)(backend *be, int64_t out, int64_t in);
-    void (*prepare)(backend *be, tensor weight, float *memory);
-    /* The same from the host, a run at a time. Threads may prepare different runs at once, in any order. */
+    /* From the host, a run at a time. Threads may prepare different runs at once, in any order. */
     void (*prepare_rows)(backend *be, weight_run run, const float *values, float *memory);
     /* The same for integer arithmetic. Row i of the run stands for its values times scales[i]. */
     int64_t (*prepared_int8_floats)(backend *be, int64_t out, int64_t in);

@@ -217,11 +217,6 @@ static int64_t plain_prepared_floats(backend *be, int64_t out, int64_t in)
     return inner_of(be)->prepared_floats(inner_of(be), out, in);
 }
 
-static void plain_prepare(backend *be, tensor weight, float *memory)
-{
-    inner_of(be)->prepare(inner_of(be), weight, memory);
-}
-
 static void plain_prepare_rows(backend *be, weight_run run, const float *values, float *memory)
 {
     inner_of(be)->prepare_rows(inner_of(be), run, values, memory);
@@ -256,7 +251,6 @@ static const backend operations = {
     .upload = timed_upload,
     .download = timed_download,
     .prepared_floats = plain_prepared_floats,
-    .prepare = plain_prepare,
     .prepare_rows = plain_prepare_rows,
     .prepared_int8_floats = plain_prepared_int8_floats,
     .prepare_int8_rows = plain_prepare_int8_rows,

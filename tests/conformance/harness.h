@@ -52,10 +52,8 @@ tensor trial_input(trial *t, const char *name, int64_t rows, int64_t cols, sprea
 tensor trial_variable(trial *t, const char *name, int64_t rows, int64_t cols, spread values);
 /* This starts as guards, too. */
 tensor trial_output(trial *t, const char *name, int64_t rows, int64_t cols);
-/* The weight as the back end lays it out. One of these, once in a trial. The last two go through the host, and give
- * the back end the last run first. */
+/* The weight as the back end lays it out. One of these, once in a trial. The back end gets the last run first. */
 const void *trial_prepare(trial *t, tensor weight);
-const void *trial_prepare_rows(trial *t, tensor weight);
 const void *trial_prepare_int8(trial *t, tensor weight);
 /* The same for a weight that is integers already. */
 const void *trial_prepare_integers(trial *t, int64_t out, int64_t in, const int8_t *values, const float *scales);

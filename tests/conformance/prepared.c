@@ -18,12 +18,6 @@ static weight_run run_at(int64_t out, int64_t in, int64_t index)
 
 const void *trial_prepare(trial *t, tensor weight)
 {
-    t->be->prepare(t->be, weight, make_room(t, t->be->prepared_floats(t->be, weight.rows, weight.cols)));
-    return t->prepared;
-}
-
-const void *trial_prepare_rows(trial *t, tensor weight)
-{
     float *memory = make_room(t, t->be->prepared_floats(t->be, weight.rows, weight.cols));
     for (int64_t i = 0; i < ceil_div(weight.rows, PREPARED_RUN); i++) {
         weight_run run = run_at(weight.rows, weight.cols, i);

@@ -31,7 +31,7 @@ enum {
     NO_DX = 1 << 11,
     DX_IS_X = 1 << 12,
     COL_SCALE = 1 << 13,
-    FROM_HOST = 1 << 14, /* prepared in runs; this and the next two leave the layer no plain weight */
+    ONLY_PREPARED = 1 << 14, /* this and the next two leave the layer no plain weight */
     WIDE = 1 << 15,
     NARROW = 1 << 16,
     SPLIT = 1 << 17
@@ -48,9 +48,9 @@ static const int forward_options[] = {
     BIAS | RESIDUAL | PREPARED,
     BIAS | RESIDUAL | ROW_SCALE,
     RESIDUAL | REPEATED_ROWS,
-    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE | FROM_HOST,
+    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE | ONLY_PREPARED,
     COL_SCALE | GELU_APART,
-    FROM_HOST,
+    ONLY_PREPARED,
 };
 
 /* Each runs at both widths. */
@@ -88,16 +88,14 @@ static linear_layer make_layer(trial *t, const product_case *c)
         layer.bias_first = c->options & MIDDLE_BIAS ? s.n / 3 : 0;
         layer.bias = trial_input(t, "bias", 1, c->options & MIDDLE_BIAS ? (s.n + 1) / 2 : s.n, AROUND_ZERO);
     }
-    if (c->options & PREPARED)
+    if (c->options & (PREPARED | ONLY_PREPARED))
         layer.prepared = trial_prepare(t, layer.weight);
-    if (c->options & FROM_HOST)
-        layer.prepared = trial_prepare_rows(t, layer.weight);
     if (c->options & (WIDE | NARROW)) {
         layer.prepared = trial_prepare_int8(t, layer.weight);
         layer.arithmetic = c->options & WIDE ? ARITHMETIC_WIDE : ARITHMETIC_NARROW;
         layer.split = c->options & SPLIT ? s.k / 3 : 0;
     }
-    if (c->options & (FROM_HOST | WIDE | NARROW))
+    if (c->options & (ONLY_PREPARED | WIDE | NARROW))
         layer.weight = ABSENT;
     return layer;
 }

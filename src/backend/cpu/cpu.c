@@ -98,7 +98,6 @@ static const backend operations = {
     .upload = cpu_upload,
     .download = cpu_download,
     .prepared_floats = cpu_prepared_floats,
-    .prepare = cpu_prepare,
     .prepare_rows = cpu_prepare_rows,
     .prepared_int8_floats = cpu_prepared_int8_floats,
     .prepare_int8_rows = cpu_prepare_int8_rows,

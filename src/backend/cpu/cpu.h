@@ -84,7 +84,6 @@ void integer_run(const cpu_backend *cpu, const linear_layer *layer, gemm_job job
 
 /* linear.c */
 int64_t cpu_prepared_floats(backend *be, int64_t out, int64_t in);
-void cpu_prepare(backend *be, tensor weight, float *memory);
 void cpu_prepare_rows(backend *be, weight_run run, const float *values, float *memory);
 void cpu_linear(backend *be, const linear_layer *layer, tensor x, tensor y, epilogue then);
 void cpu_linear_backward(backend *be, const linear_layer *layer, tensor x, tensor dy, tensor dx, tensor slope);

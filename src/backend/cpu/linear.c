@@ -6,16 +6,12 @@ int64_t cpu_prepared_floats(backend *be, int64_t out, int64_t in)
     return size_mul(round_up(out, cpu_of(be)->kernels->panel_cols), in);
 }
 
-void cpu_prepare(backend *be, tensor weight, float *memory)
-{
-    cpu_of(be)->kernels->pack_right_transposed(weight, memory);
-}
-
 _Static_assert(PREPARED_RUN % MAX_PANEL_COLS == 0, "a run is whole panels");
 
 void cpu_prepare_rows(backend *be, weight_run run, const float *values, float *memory)
 {
-    cpu_prepare(be, tensor_of((float *)values, run.count, run.in), memory + run.first * run.in);
+    tensor rows = tensor_of((float *)values, run.count, run.in);
+    cpu_of(be)->kernels->pack_right_transposed(rows, memory + run.first * run.in);
 }
 
 typedef struct {

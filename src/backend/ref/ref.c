@@ -45,11 +45,6 @@ static int64_t ref_prepared_floats(backend *be, int64_t out, int64_t in)
 }
 
 /* Plain loops want a plain copy. */
-static void ref_prepare(backend *be, tensor weight, float *memory)
-{
-    ref_download(be, weight, memory);
-}
-
 static void ref_prepare_rows(backend *be, weight_run run, const float *values, float *memory)
 {
     ref_upload(be, values, tensor_of(memory + run.first * run.in, run.count, run.in));
@@ -82,7 +77,6 @@ static const backend operations = {
     .upload = ref_upload,
     .download = ref_download,
     .prepared_floats = ref_prepared_floats,
-    .prepare = ref_prepare,
     .prepare_rows = ref_prepare_rows,
     .prepared_int8_floats = ref_prepared_int8_floats,
     .prepare_int8_rows = ref_prepare_int8_rows,
