@@ -35,7 +35,7 @@ static bool design(const options *o, model_card *card, vit22_error *err)
         return false;
     card->preprocess = preprocess_default(card->arch.image_size, card->arch.channels);
     if (options_given(o, "fit"))
-        card->preprocess.fit = (fit_mode)o->job.fit;
+        card->preprocess = preprocess_with_fit(card->preprocess, (fit_mode)o->job.fit);
     bool ok = preprocess_check(&card->preprocess, err);
     for (int64_t i = 0; ok && i < card->arch.classes; i++) {
         short_text name;
