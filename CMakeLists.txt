@@ -5,6 +5,7 @@ option(VIT22_TESTS "Build the tests, which need cmocka" OFF)
 option(VIT22_DOWNLOADS "Download hf: models, if libcurl and Nettle are there" ON)
 option(VIT22_WERROR "Treat warnings as errors" OFF)
 option(VIT22_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VIT22_RACES "Build with ThreadSanitizer instead" OFF)
 option(VIT22_SIMDE "Emulate AVX-512 with SIMDe, to test those kernels on any x86 CPU" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -19,6 +19,14 @@ endif()
 if(VIT22_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+elseif(VIT22_RACES)
+  # The compiler's own copies and fills would not be watched.
+  add_compile_options(-fsanitize=thread -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset)
+  add_compile_definitions(VIT22_RACES)
+  add_link_options(-fsanitize=thread)
+endif()
+
+if(VIT22_SANITIZE OR VIT22_RACES)
   add_library(sanitizer_options INTERFACE)
   add_library(sanitizer_options_object OBJECT cmake/sanitizer_options.c)
   target_sources(sanitizer_options INTERFACE
