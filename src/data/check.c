@@ -29,15 +29,13 @@ bool sample_content(const data_sample *sample, uint64_t *hash, vit22_error *err)
     return true;
 }
 
-static bool decode_and_hash(data_sample *sample, vit22_error *err)
+static bool check_and_hash(data_sample *sample, vit22_error *err)
 {
     file_content file;
     if (!file_read(sample->path, IMAGE_MAX_FILE_BYTES, &file, err))
         return false;
     sample->content = hash_bytes(0, file.bytes, file.size);
-    image img = {0};
-    bool ok = decode_bytes(file.bytes, file.size, &img, err);
-    image_free(&img);
+    bool ok = decode_check(file.bytes, file.size, err);
     mem_free(file.bytes);
     return ok || FAIL_WITHIN(err, "%s", sample->path);
 }
@@ -46,7 +44,7 @@ static void try_file(void *context, int64_t index, int thread)
 {
     (void)thread;
     const check_round *round = context;
-    if (decode_and_hash(&round->samples[index], &round->outcomes[index]))
+    if (check_and_hash(&round->samples[index], &round->outcomes[index]))
         round->outcomes[index].status = VIT22_OK;
 }
 

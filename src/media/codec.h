@@ -6,6 +6,9 @@
 #include "media/image.h"
 
 bool decode_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
+/* Fails on the same files, but gives an eighth of the width and height: all of the data is read, and little is drawn.
+ */
+bool skim_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 bool decode_png(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 
 /* What precedes an EXIF block in a JPEG, with the string's own zero. */

@@ -6,15 +6,17 @@
 #include "base/memory.h"
 #include "media/codec.h"
 
+typedef bool (*decoder)(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
+
 typedef struct {
     const char *name;
     const char *signature; /* '?' stands for any byte, and '0' for a zero byte */
-    bool (*decode)(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
+    decoder decode, skim;  /* the second is the cheapest that fails on the same files */
 } image_format;
 
 static const image_format formats[] = {
-    {"JPEG", "\xFF\xD8\xFF", decode_jpeg},
-    {"PNG", "\x89PNG\r\n\x1A\n", decode_png},
+    {"JPEG", "\xFF\xD8\xFF", decode_jpeg, skim_jpeg},
+    {"PNG", "\x89PNG\r\n\x1A\n", decode_png, decode_png},
     {"WebP", "RIFF????WEBP"},
     {"GIF", "GIF8?a"},
     {"TIFF", "II*0"},
@@ -62,16 +64,34 @@ static const char *describe_stranger(const uint8_t *bytes, size_t size)
     return start < size && bytes[start] == '<' ? "a web page or other markup" : "something else";
 }
 
-bool decode_bytes(const uint8_t *bytes, size_t size, image *img, vit22_error *err)
+static const image_format *readable_format(const uint8_t *bytes, size_t size, vit22_error *err)
 {
     const image_format *format = find_format(bytes, size);
-    if (!format)
-        return FAIL(err, VIT22_ERROR_DAMAGED, "expected a JPEG or PNG image, found %s", describe_stranger(bytes, size));
-    if (!format->decode)
-        return FAIL(err, VIT22_ERROR_UNSUPPORTED, "this build cannot read %s images; convert it to JPEG or PNG",
-                    format->name);
+    if (format && format->decode)
+        return format;
+    if (format)
+        error_set(err, VIT22_ERROR_UNSUPPORTED, "this build cannot read %s images; convert it to JPEG or PNG",
+                  format->name);
+    else
+        error_set(err, VIT22_ERROR_DAMAGED, "expected a JPEG or PNG image, found %s", describe_stranger(bytes, size));
+    return NULL;
+}
+
+bool decode_bytes(const uint8_t *bytes, size_t size, image *img, vit22_error *err)
+{
+    const image_format *format = readable_format(bytes, size, err);
     int orientation = 1;
-    return format->decode(bytes, size, img, &orientation, err) && image_orient(img, orientation, err);
+    return format && format->decode(bytes, size, img, &orientation, err) && image_orient(img, orientation, err);
+}
+
+bool decode_check(const uint8_t *bytes, size_t size, vit22_error *err)
+{
+    const image_format *format = readable_format(bytes, size, err);
+    image unused = {0};
+    int orientation;
+    bool ok = format && format->skim(bytes, size, &unused, &orientation, err);
+    image_free(&unused);
+    return ok;
 }
 
 bool decode_file(const char *path, image *img, vit22_error *err)

@@ -14,5 +14,7 @@ const char *decode_format_name(const uint8_t *bytes, size_t size);
 /* Every error names the path. */
 bool decode_file(const char *path, image *img, vit22_error *err);
 bool decode_bytes(const uint8_t *bytes, size_t size, image *img, vit22_error *err);
+/* Finds the damage that decode_bytes would, with less work. */
+bool decode_check(const uint8_t *bytes, size_t size, vit22_error *err);
 
 #endif

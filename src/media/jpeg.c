@@ -16,6 +16,7 @@ typedef struct {
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
+    unsigned shrink; /* divides the width and the height */
     vit22_error *err;
 } jpeg_reader;
 
@@ -86,7 +87,10 @@ static bool read_image(jpeg_reader *reader, const uint8_t *bytes, size_t size, i
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return FAIL(reader->err, VIT22_ERROR_DAMAGED, "the JPEG has %d components", jpeg->num_components);
-    if (!image_shape(img, jpeg->image_width, jpeg->image_height, jpeg->num_components, reader->err) ||
+    jpeg->scale_denom = reader->shrink;
+    jpeg_calc_output_dimensions(jpeg);
+    if (!image_check_size(jpeg->image_width, jpeg->image_height, VIT22_ERROR_DAMAGED, reader->err) ||
+        !image_shape(img, jpeg->output_width, jpeg->output_height, jpeg->num_components, reader->err) ||
         !read_orientation(jpeg, orientation, reader->err))
         return false;
     jpeg_start_decompress(jpeg);
@@ -98,9 +102,10 @@ static bool read_image(jpeg_reader *reader, const uint8_t *bytes, size_t size, i
     return true;
 }
 
-bool decode_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
+static bool decode_shrunk(const uint8_t *bytes, size_t size, unsigned shrink, image *img, int *orientation,
+                          vit22_error *err)
 {
-    jpeg_reader reader = {.progress.progress_monitor = on_progress, .err = err};
+    jpeg_reader reader = {.progress.progress_monitor = on_progress, .shrink = shrink, .err = err};
     reader.jpeg.err = jpeg_std_error(&reader.errors);
     reader.jpeg.client_data = &reader;
     reader.errors.error_exit = on_error;
@@ -110,4 +115,14 @@ bool decode_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation
     if (ok && img->channels == 4)
         cmyk_to_rgb(img);
     return ok;
+}
+
+bool decode_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
+{
+    return decode_shrunk(bytes, size, 1, img, orientation, err);
+}
+
+bool skim_jpeg(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
+{
+    return decode_shrunk(bytes, size, DCTSIZE, img, orientation, err);
 }

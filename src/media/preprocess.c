@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 enum { MAX_SIZE = 1 << 14 }; /* the side of a square of IMAGE_MAX_PIXELS */
+enum { LEVELS = 256 };
 
 const char *const fit_mode_names[] = {"crop", "squash", "pad", NULL};
 static const char *const filter_names[] = {"bilinear", "bicubic", "plain-bicubic", NULL};
@@ -155,10 +156,20 @@ bool preprocess_fit(const preprocess *recipe, const image *img, image *fitted, v
 void preprocess_scale(const preprocess *recipe, const image *fitted, float *input)
 {
     const uint8_t *pixels = fitted->pixels;
-    int64_t count = preprocess_floats(recipe), channels = recipe->channels;
-    for (int64_t c = 0; c < channels; c++)
-        for (int64_t i = c; i < count; i += channels)
-            input[i] = scaled(recipe, c, pixels[i]);
+    int64_t count = preprocess_floats(recipe);
+    float table[3][LEVELS];
+    for (int64_t c = 0; c < recipe->channels; c++)
+        for (int level = 0; level < LEVELS; level++)
+            table[c][level] = scaled(recipe, c, (float)level);
+    if (recipe->channels == 1)
+        for (int64_t i = 0; i < count; i++)
+            input[i] = table[0][pixels[i]];
+    else
+        for (int64_t i = 0; i < count; i += 3) {
+            input[i] = table[0][pixels[i]];
+            input[i + 1] = table[1][pixels[i + 1]];
+            input[i + 2] = table[2][pixels[i + 2]];
+        }
 }
 
 bool preprocess_unscale(const preprocess *recipe, const float *input, image *fitted, vit22_error *err)

@@ -3,20 +3,16 @@
 #include "media/resize.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "media/blend.h"
 
-enum { WEIGHT_BITS = 22, HALF = 1 << (WEIGHT_BITS - 1), TALL_RATIO = 100 };
-
-/* The source pixels that make one output pixel. */
-typedef struct {
-    int64_t first, count;
-    const int32_t *weights;
-} window;
+enum { TALL_RATIO = 100, STRIP_ROWS = BLEND_LANES };
 
 /* The windows of one axis, which together read source pixels [first, end). */
 typedef struct {
-    window *windows;
+    blend_window *windows;
     int32_t *weights;
     int64_t count, first, end;
 } axis_plan;
@@ -34,11 +30,11 @@ static double filter_at(resize_filter filter, double x)
 
 static int32_t to_fixed(double weight)
 {
-    return (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
+    return (int32_t)(weight * (1 << BLEND_WEIGHT_BITS) + copysign(0.5, weight));
 }
 
 /* The filter's values around `centre`, made to sum to one. */
-static void weigh(resize_filter filter, window w, double centre, double narrowing, int32_t *weights)
+static void weigh(resize_filter filter, blend_window w, double centre, double narrowing, int32_t *weights)
 {
     double total = 0;
     for (int64_t k = 0; k < w.count; k++)
@@ -48,7 +44,7 @@ static void weigh(resize_filter filter, window w, double centre, double narrowin
 }
 
 /* The four values around `centre`, onto zeros. What falls outside the window goes to the pixel at its edge. */
-static void weigh_plain(window w, double centre, int32_t *weights)
+static void weigh_plain(blend_window w, double centre, int32_t *weights)
 {
     int64_t first = (int64_t)floor(centre - 1.5);
     for (int64_t at = first; at < first + 4; at++)
@@ -71,7 +67,7 @@ static bool plan_axis(resize_axis axis, int64_t source_size, resize_filter filte
         int64_t first = size_max((int64_t)(centre - reach + 0.5), 0);
         int32_t *weights = plan->weights + i * most_weights;
         plan->end = size_min((int64_t)(centre + reach + 0.5), source_size);
-        plan->windows[i] = (window){first, plan->end - first, weights};
+        plan->windows[i] = (blend_window){first, plan->end - first, weights};
         if (filter == FILTER_PLAIN_BICUBIC)
             weigh_plain(plan->windows[i], centre, weights);
         else
@@ -80,41 +76,6 @@ static bool plan_axis(resize_axis axis, int64_t source_size, resize_filter filte
     plan->count = axis.count;
     plan->first = plan->windows[0].first;
     return true;
-}
-
-static uint8_t to_byte(int32_t sum)
-{
-    return sum <= 0 ? 0 : (uint8_t)size_min(sum >> WEIGHT_BITS, 255);
-}
-
-static uint8_t blend_one(window w, const uint8_t *in, int64_t step)
-{
-    int32_t sum = HALF;
-    for (int64_t k = 0; k < w.count; k++)
-        sum += in[k * step] * w.weights[k];
-    return to_byte(sum);
-}
-
-/* Three neighbouring bytes at once, which share each weight's load. */
-static void blend_three(window w, const uint8_t *in, int64_t step, uint8_t *out)
-{
-    int32_t red = HALF, green = HALF, blue = HALF;
-    for (int64_t k = 0; k < w.count; k++) {
-        red += in[k * step] * w.weights[k];
-        green += in[k * step + 1] * w.weights[k];
-        blue += in[k * step + 2] * w.weights[k];
-    }
-    out[0] = to_byte(red);
-    out[1] = to_byte(green);
-    out[2] = to_byte(blue);
-}
-
-static void blend_pixel(window w, const uint8_t *in, int64_t step, int64_t channels, uint8_t *out)
-{
-    if (channels == 3)
-        blend_three(w, in, step, out);
-    else
-        *out = blend_one(w, in, step);
 }
 
 /* The part of an image that a pass reads: it starts at the first pixel of the first window. */
@@ -133,17 +94,41 @@ static region whole(const image *img)
     return region_of(img, 0, 0, img->width, img->height);
 }
 
+/* Rows become columns. Those of `to` are `stride` bytes apart. */
+static void transpose(region from, uint8_t *to, int64_t stride)
+{
+    for (int64_t y = 0; y < from.height; y++) {
+        const uint8_t *in = from.pixels + y * from.stride;
+        uint8_t *out = to + y * from.channels;
+        if (from.channels == 3)
+            for (int64_t x = 0; x < from.width; x++)
+                memcpy(out + x * stride, in + 3 * x, 3);
+        else
+            for (int64_t x = 0; x < from.width; x++)
+                out[x * stride] = in[x];
+    }
+}
+
+/* Blending is quick only between long lines, so each strip of rows is turned on its side, blended and turned back. */
 static bool pass_across(region from, const axis_plan *plan, image *to, vit22_error *err)
 {
-    if (!image_shape(to, plan->count, from.height, from.channels, err))
+    int64_t channels = from.channels, rows = size_min(from.height, STRIP_ROWS), line = rows * channels;
+    uint8_t *turned = image_shape(to, plan->count, from.height, channels, err)
+                          ? mem_alloc((size_t)(from.width + plan->count), (size_t)line, err)
+                          : NULL;
+    if (!turned)
         return false;
-    uint8_t *out = to->pixels;
-    for (int64_t y = 0; y < from.height; y++)
-        for (int64_t x = 0; x < plan->count; x++, out += from.channels) {
-            window w = plan->windows[x];
-            const uint8_t *in = from.pixels + y * from.stride + (w.first - plan->first) * from.channels;
-            blend_pixel(w, in, from.channels, from.channels, out);
-        }
+    uint8_t *blended = turned + from.width * line;
+    for (int64_t y = 0; y < from.height; y += rows) {
+        region strip = from;
+        strip.pixels += y * from.stride;
+        strip.height = size_min(rows, from.height - y);
+        transpose(strip, turned, line);
+        blend_lines(plan->windows, plan->count, turned, line, line, blended);
+        transpose((region){blended, strip.height, plan->count, channels, line}, image_at(to, 0, y),
+                  plan->count * channels);
+    }
+    mem_free(turned);
     return true;
 }
 
@@ -151,13 +136,7 @@ static bool pass_down(region from, const axis_plan *plan, image *to, vit22_error
 {
     if (!image_shape(to, from.width, plan->count, from.channels, err))
         return false;
-    uint8_t *out = to->pixels;
-    for (int64_t y = 0; y < plan->count; y++) {
-        window w = plan->windows[y];
-        const uint8_t *in = from.pixels + (w.first - plan->first) * from.stride;
-        for (int64_t x = 0; x < from.width; x++, out += from.channels)
-            blend_pixel(w, in + x * from.channels, from.stride, from.channels, out);
-    }
+    blend_lines(plan->windows, plan->count, from.pixels, from.stride, from.width * from.channels, to->pixels);
     return true;
 }
 

@@ -143,13 +143,15 @@ TEST(a_file_cut_off_anywhere_is_damaged)
     for (int kind = 0; kind < SAMPLE_KINDS; kind++) {
         size_t size;
         const uint8_t *bytes = sample_file(kind, &size);
-        for (size_t kept = 0; kept < size; kept++)
+        for (size_t kept = 0; kept < size; kept++) {
             assert_fails(decode_bytes(bytes, kept, &img, &err), VIT22_ERROR_DAMAGED, kept < 8 ? "" : "cut off");
+            assert_fails(decode_check(bytes, kept, &err), VIT22_ERROR_DAMAGED, kept < 8 ? "" : "cut off");
+        }
         assert_ok(decode_bytes(bytes, size + 1, &img, &err)); /* but bytes after the end do no harm */
     }
 }
 
-TEST(a_changed_byte_gives_an_image_or_a_clean_error)
+TEST(a_changed_byte_gives_an_image_or_a_clean_error_and_checking_agrees)
 {
     for (int kind = 0; kind < SAMPLE_KINDS; kind++) {
         size_t size;
@@ -158,7 +160,10 @@ TEST(a_changed_byte_gives_an_image_or_a_clean_error)
         for (size_t i = 0; i < size; i++) {
             uint8_t change = (uint8_t)(1 + random_below(&random, 255));
             bytes[i] ^= change;
-            if (decode_bytes(bytes, size, &img, &err))
+            vit22_status checked = decode_check(bytes, size, &err) ? VIT22_OK : err.status;
+            bool decoded = decode_bytes(bytes, size, &img, &err);
+            assert_int_equal(checked, decoded ? VIT22_OK : err.status);
+            if (decoded)
                 assert_true(img.channels == 1 || img.channels == 3);
             else
                 assert_true(err.status == VIT22_ERROR_DAMAGED || err.status == VIT22_ERROR_UNSUPPORTED);
@@ -207,6 +212,7 @@ TEST(a_header_past_the_pixel_limit_is_refused_before_allocating)
     memset(frame + 5, 0xEA, 4);
     image_free(&img);
     assert_fails(decode_bytes(jpeg, size, &img, &err), VIT22_ERROR_DAMAGED, "60138 x 60138 is past the limit");
+    assert_fails(decode_check(jpeg, size, &err), VIT22_ERROR_DAMAGED, "60138 x 60138 is past the limit");
 
     uint8_t *png = sample_file(2, &size);
     png_save_uint_32(png + 16, 2000000000);
@@ -242,7 +248,7 @@ int main(void)
         cmocka_unit_test(what_lies_under_transparent_pixels_does_not_show),
         cmocka_unit_test(all_eight_orientations_in_both_byte_orders_come_out_upright),
         cmocka_unit_test(a_file_cut_off_anywhere_is_damaged),
-        cmocka_unit_test(a_changed_byte_gives_an_image_or_a_clean_error),
+        cmocka_unit_test(a_changed_byte_gives_an_image_or_a_clean_error_and_checking_agrees),
         cmocka_unit_test(what_is_no_image_is_named_for_what_it_is),
         cmocka_unit_test(other_formats_are_refused_by_name),
         cmocka_unit_test(a_header_past_the_pixel_limit_is_refused_before_allocating),
