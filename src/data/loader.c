@@ -1,12 +1,14 @@
 #include "data/loader.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/parallel.h"
 
 /* A thread keeps its decoding space from image to image, unless a huge one has left it larger than this. */
 enum { KEPT_BYTES = 64 << 20 };
+enum { IN_ORDER = -1 };
 
 /* One thread's space. */
 typedef struct {
@@ -16,6 +18,14 @@ typedef struct {
     vit22_error err;
 } loader_worker;
 
+/* A slice of fewer files than there are threads would leave some idle, so the slices after it are decoded with it. */
+typedef struct {
+    float *inputs;        /* [threads, size, size, channels], made on first use */
+    data_target *targets; /* [threads] */
+    int64_t step, first;  /* of row 0 */
+    int64_t next, end;    /* the positions that are yet to be taken */
+} read_ahead;
+
 struct loader {
     const dataset *data;
     const data_split *split;
@@ -23,12 +33,14 @@ struct loader {
     loader_worker *workers;
     int64_t *order; /* the samples, as shuffled for `epoch` */
     int64_t epoch;
+    read_ahead ahead;
 };
 
 typedef struct {
     const loader *ld;
     const int64_t *batch; /* the sample at each position; NULL for the split in order */
-    int64_t step, batch_size, first;
+    int64_t step;         /* IN_ORDER for that too */
+    int64_t batch_size, first;
     augment_level augment;
     float *inputs;
     data_target *targets;
@@ -77,6 +89,8 @@ void loader_close(loader *ld)
         image_free(&ld->workers[t].spare);
         mem_free(ld->workers[t].partner);
     }
+    mem_free(ld->ahead.inputs);
+    mem_free(ld->ahead.targets);
     mem_free(ld->workers);
     mem_free(ld->order);
     mem_free(ld);
@@ -170,11 +184,8 @@ static void fill_row(void *context, int64_t row, int thread)
 }
 
 /* Of several failures, it reports the earliest row's. */
-static bool fill(loader *ld, fill_job job, int64_t count, vit22_error *err)
+static bool fill_rows(loader *ld, fill_job job, int64_t count, vit22_error *err)
 {
-    if (job.first < 0 || count < 0 || count > job.batch_size - job.first)
-        return FAIL(err, VIT22_ERROR_USAGE, "%" PRId64 " samples from position %" PRId64 " are not among %" PRId64,
-                    count, job.first, job.batch_size);
     int threads = ld->options.threads;
     for (int t = 0; t < threads; t++)
         ld->workers[t].failed = count;
@@ -189,6 +200,55 @@ static bool fill(loader *ld, fill_job job, int64_t count, vit22_error *err)
             *err = ld->workers[t].err;
         }
     return earliest == count;
+}
+
+/* Decodes `count` positions from the job's first. A file that fails leaves none, and is reported when its turn comes.
+ */
+static bool decode_ahead(loader *ld, fill_job job, int64_t count, vit22_error *err)
+{
+    read_ahead *ahead = &ld->ahead;
+    size_t rows = (size_t)ld->options.threads, floats = (size_t)preprocess_floats(&ld->options.recipe);
+    if ((!ahead->inputs && !(ahead->inputs = mem_alloc(rows, floats * sizeof(float), err))) ||
+        (!ahead->targets && !(ahead->targets = mem_alloc(rows, sizeof *ahead->targets, err))))
+        return false;
+    job.inputs = ahead->inputs;
+    job.targets = ahead->targets;
+    bool ok = fill_rows(ld, job, count, err);
+    ahead->step = job.step;
+    ahead->first = ahead->next = job.first;
+    ahead->end = job.first + (ok ? count : 0);
+    return ok || err->status != VIT22_ERROR_MEMORY;
+}
+
+static bool is_ahead(const read_ahead *ahead, const fill_job *job, int64_t count)
+{
+    return count > 0 && ahead->step == job->step && ahead->next == job->first && job->first + count <= ahead->end;
+}
+
+static void take_row(void *context, int64_t row, int thread)
+{
+    (void)thread;
+    const fill_job *job = context;
+    const read_ahead *ahead = &job->ld->ahead;
+    int64_t floats = preprocess_floats(&job->ld->options.recipe), kept = job->first + row - ahead->first;
+    memcpy(job->inputs + row * floats, ahead->inputs + kept * floats, (size_t)floats * sizeof(float));
+    job->targets[row] = ahead->targets[kept];
+}
+
+static bool fill(loader *ld, fill_job job, int64_t count, vit22_error *err)
+{
+    int64_t left = job.batch_size - job.first, threads = ld->options.threads;
+    if (job.first < 0 || count < 0 || count > left)
+        return FAIL(err, VIT22_ERROR_USAGE, "%" PRId64 " samples from position %" PRId64 " are not among %" PRId64,
+                    count, job.first, job.batch_size);
+    int64_t at_once = count == 0 || ld->split->samples[0].idx ? 0 : size_min(threads - threads % count, left);
+    if (at_once > count && !is_ahead(&ld->ahead, &job, count) && !decode_ahead(ld, job, at_once, err))
+        return false;
+    if (!is_ahead(&ld->ahead, &job, count))
+        return fill_rows(ld, job, count, err);
+    parallel_for((int)threads, count, take_row, &job);
+    ld->ahead.next += count;
+    return true;
 }
 
 bool loader_fill(loader *ld, int64_t step, int64_t first, int64_t count, float *inputs, data_target *targets,
@@ -209,6 +269,11 @@ bool loader_fill(loader *ld, int64_t step, int64_t first, int64_t count, float *
 bool loader_fill_in_order(loader *ld, int64_t first, int64_t count, float *inputs, data_target *targets,
                           vit22_error *err)
 {
-    fill_job job = {.ld = ld, .batch_size = ld->split->count, .first = first, .inputs = inputs, .targets = targets};
+    fill_job job = {.ld = ld,
+                    .step = IN_ORDER,
+                    .batch_size = ld->split->count,
+                    .first = first,
+                    .inputs = inputs,
+                    .targets = targets};
     return fill(ld, job, count, err);
 }

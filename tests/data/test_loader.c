@@ -82,7 +82,7 @@ TEST(a_batch_does_not_depend_on_slices_threads_or_earlier_calls)
         for (augment_level level = AUGMENT_NONE; level <= AUGMENT_STRONG; level++) {
             loader *running = open_loader(set ? photos : idx, 1, 5, level);
             for (int step = 0; step < 7; step++) {
-                loader *resumed = open_loader(set ? photos : idx, 3, 5, level);
+                loader *resumed = open_loader(set ? photos : idx, step % 2 ? 3 : 7, 5, level);
                 fill_in_slices(running, step, BATCH, &want);
                 fill_in_slices(resumed, step, 1 + step, &got);
                 for (int i = 0; i < loader_batch_size(running, step); i++) {
@@ -181,6 +181,22 @@ TEST(of_files_that_go_bad_in_use_the_first_is_named)
     dataset_close(data);
 }
 
+TEST(small_slices_are_decoded_together_and_a_bad_file_waits_its_turn)
+{
+    dataset *data = dataset_open(fixture_folder_set(scratch_path("ahead"), (fixture_set){1, 4, COUNT}), &err);
+    assert_ok(data);
+    loader *ld = open_loader(data, 4, 1, AUGMENT_NONE);
+    assert_ok(loader_fill_in_order(ld, 0, 2, got.inputs[0], got.targets, &err));
+    write_text(scratch_path("ahead/train/class0/3.png"), "");
+    write_text(scratch_path("ahead/train/class0/7.png"), "");
+    assert_ok(loader_fill_in_order(ld, 2, 2, got.inputs[0], got.targets, &err));
+    assert_ok(loader_fill_in_order(ld, 4, 2, got.inputs[0], got.targets, &err));
+    assert_fails(loader_fill_in_order(ld, 6, 2, got.inputs[0], got.targets, &err), VIT22_ERROR_DAMAGED, "/7.png");
+    assert_fails(loader_fill_in_order(ld, 2, 2, got.inputs[0], got.targets, &err), VIT22_ERROR_DAMAGED, "/3.png");
+    loader_close(ld);
+    dataset_close(data);
+}
+
 static bool open_and_load(const char *folder)
 {
     loader_options options = {preprocess_default(SIZE, 1), 1, BATCH, 1, AUGMENT_STRONG};
@@ -221,6 +237,7 @@ int main(void)
         cmocka_unit_test(idx_batches_cost_no_allocation_after_the_first),
         cmocka_unit_test(an_absent_split_or_position_is_refused),
         cmocka_unit_test(of_files_that_go_bad_in_use_the_first_is_named),
+        cmocka_unit_test(small_slices_are_decoded_together_and_a_bad_file_waits_its_turn),
         cmocka_unit_test(every_failed_allocation_is_a_clean_error),
     };
     int failures = cmocka_run_group_tests(tests, make_sets, NULL);
