@@ -34,16 +34,21 @@ static bool has_samples(const dataset *data)
     return data->splits[SPLIT_TRAIN].count || data->splits[SPLIT_VALIDATION].count || data->splits[SPLIT_TEST].count;
 }
 
-static bool read_sources(dataset *data, vit22_error *err)
+bool dataset_check_path(const char *path, vit22_error *err)
 {
     path_facts facts;
-    if (!path_examine(data->path, &facts, err))
+    if (!path_examine(path, &facts, err))
         return false;
     if (facts.kind == PATH_MISSING)
-        return FAIL(err, VIT22_ERROR_IO, "%s: there is no such folder", data->path);
-    if (facts.kind != PATH_FOLDER)
-        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: expected a folder of IDX files or of class folders, found a file",
-                    data->path);
+        return FAIL(err, VIT22_ERROR_IO, "%s: there is no such folder", path);
+    return facts.kind == PATH_FOLDER ||
+           FAIL(err, VIT22_ERROR_DAMAGED, "%s: expected a folder of IDX files or of class folders, found a file", path);
+}
+
+static bool read_sources(dataset *data, vit22_error *err)
+{
+    if (!dataset_check_path(data->path, err))
+        return false;
     if (!source_read_idx(data, err) || (!has_samples(data) && !source_read_folders(data, err)))
         return false;
     return has_samples(data) ||

@@ -37,6 +37,8 @@ typedef struct {
     struct data_store *store;        /* what the samples point into */
 } dataset;
 
+/* Fails as dataset_open would if the path is no folder, at once: ask before loading a model. */
+bool dataset_check_path(const char *path, vit22_error *err);
 /* Lists the samples, and decodes no image file. At least one split has samples. */
 dataset *dataset_open(const char *path, vit22_error *err);
 void dataset_close(dataset *data);

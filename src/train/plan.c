@@ -148,6 +148,8 @@ static bool check_decay(const recipe *r, vit22_error *err)
 static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
 {
     plan->identity.options = *request.options;
+    if (!request.data && !dataset_check_path(request.data_path, err))
+        return false;
     if (!run_folder_open(&plan->folder, request.folder, err) || !start_choose(plan, request.observer, err) ||
         !check_decay(&plan->identity.options.recipe, err) || !open_data(plan, request, err))
         return false;
