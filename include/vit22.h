@@ -329,8 +329,8 @@ typedef struct vit22_bench_result {
     const char *precision; /* "fp32" or "int8" */
 } vit22_bench_result;
 
-/* Times whole training steps of "arch", or with "infer" its inference, on synthetic images. With the option "profile"
- * the table, which may be NULL, has a row for each operation; without it, it is set to NULL. */
+/* Times whole training steps of "model" or else "arch", or with "infer" its inference, on synthetic images. With the
+ * option "profile" the table, which may be NULL, has a row for each operation; without it, it is set to NULL. */
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
                                    vit22_bench_result *result, vit22_table **profile, vit22_error *err);
 

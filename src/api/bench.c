@@ -71,7 +71,7 @@ vit22_status vit22_bench(const vit22_options *given_options, const vit22_observe
                          .seconds = r.seconds,
                          .isa = r.isa,
                          .recompute = r.recompute,
-                         .precision = precision_names[options_precision(&o, PRECISION_FP32)],
+                         .precision = precision_names[r.precision],
                      });
     return api_status(true, err);
 }

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "model/budget.h"
 #include "model/model.h"
+#include "model/prepare.h"
 #include "train/trainer.h"
 
 #define BENCH_SECONDS 3.0
@@ -18,6 +19,7 @@ enum { PEAK_TRIES = 4 };
 
 typedef struct {
     const vit22_observer *observer;
+    model_file *file; /* NULL for random weights */
     architecture arch;
     backend *be;
     trainer *trainer; /* for training; the rest is for inference */
@@ -45,6 +47,19 @@ static bool draw_labels(void *context, const micro_batch *piece, vit22_error *er
         piece->targets[i] = (loss_target){label, label, 1};
     }
     return true;
+}
+
+static bool find_architecture(bench *b, const options *o, vit22_error *err)
+{
+    if (!o->job.model[0])
+        return options_architecture(o, (shape_hints){0}, &b->arch, err);
+    b->file = import_model(o->job.model, options_wishes(o), b->observer, err);
+    if (!b->file)
+        return false;
+    b->arch = b->file->card.arch;
+    if (!o->job.infer && options_given(o, "classes"))
+        b->arch.classes = o->shape.classes;
+    return options_adjust_architecture(o, &b->arch, err);
 }
 
 static bool open_backend(bench *b, const options *o, bench_result *result, vit22_error *err)
@@ -85,7 +100,10 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     if (!b->trainer)
         return false;
     make_pixels(&b->arch, r.micro_batch, b->trainer->pixels);
-    return network_initialise(b->trainer->net, 0, 0, err);
+    network *net = b->trainer->net;
+    if (!b->file)
+        return network_initialise(net, 0, 0, err);
+    return network_initialise_classifier(net, 0, err) && model_file_read_encoder(b->file, net, err);
 }
 
 typedef struct {
@@ -111,12 +129,14 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
         return FAIL(err, VIT22_ERROR_USAGE, "--recompute is for training; leave it out with --infer");
     b->batch = options_given(o, "batch") ? o->recipe.batch : trainer_best_micro_batch(&b->arch, o->recipe.batch);
     result->micro_batch = b->batch;
-    inference_job context = {&b->arch, result->threads, options_precision(o, PRECISION_FP32)};
+    result->precision = options_precision(o, b->file ? model_file_precision(b->file) : PRECISION_FP32);
+    inference_job context = {&b->arch, result->threads, result->precision};
     memory_job job = {"running this model", "--batch", b->batch, inference_bytes, &context};
-    if (!budget_check(&job, o->job.max_memory, err))
+    if (!budget_check(&job, o->job.max_memory, err) || !open_backend(b, o, result, err))
         return false;
 
-    b->net = open_backend(b, o, result, err) ? model_random_network(b->be, &b->arch, context.precision, err) : NULL;
+    b->net = b->file ? prepare_network(b->be, b->file, result->precision, result->threads, err)
+                     : model_random_network(b->be, &b->arch, result->precision, err);
     if (!b->net)
         return false;
     b->pass = pass_new(b->be, b->net, FOR_INFERENCE, b->batch, err);
@@ -169,6 +189,7 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
 
     double flops = b->trainer ? trainer_flops(b->trainer) : pass_inference_flops(&b->arch);
     result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
+    result->parameters = params_total(&b->arch);
     result->batch = b->batch;
     result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;
     result->mfu = result->images_per_s * flops / result->peak;
@@ -182,11 +203,10 @@ bool bench_run(const options *o, const vit22_observer *observer, bench_result *r
     bench b = {.observer = observer};
     if (o->recipe.steps == 0)
         return FAIL(err, VIT22_ERROR_USAGE, "--steps must be at least 1 for a benchmark");
-    if (!options_architecture(o, (shape_hints){0}, &b.arch, err))
-        return false;
-    *result = (bench_result){.threads = options_threads(o), .parameters = params_total(&b.arch)};
-    bool ready = o->job.infer ? prepare_inference(&b, o, result, err) : prepare_training(&b, o, result, err);
-    bool ok = ready && time_steps(&b, o->recipe.steps, result, err);
+    *result = (bench_result){.threads = options_threads(o), .precision = PRECISION_FP32};
+    bool ok = find_architecture(&b, o, err) &&
+              (o->job.infer ? prepare_inference(&b, o, result, err) : prepare_training(&b, o, result, err)) &&
+              time_steps(&b, o->recipe.steps, result, err);
 
     mem_free(b.logits);
     mem_free(b.pixels);
@@ -194,5 +214,6 @@ bool bench_run(const options *o, const vit22_observer *observer, bench_result *r
     network_free(b.net);
     trainer_free(b.trainer);
     backend_close(b.be);
+    model_file_close(b.file);
     return ok;
 }

@@ -15,11 +15,13 @@ typedef struct {
     double seconds;
     int64_t parameters;
     int threads;
+    precision_kind precision;
     const char *isa;    /* static */
     op_profile profile; /* under --profile: of the timed steps together, longest first */
 } bench_result;
 
-/* Runs for a few seconds, or for --steps. Without --batch, a batch is small enough for that. */
+/* Times --model, or else --arch, for a few seconds or for --steps. Without --batch, a batch is small enough for that.
+ * The observer hears of progress once after each timed step. */
 bool bench_run(const options *o, const vit22_observer *observer, bench_result *result, vit22_error *err);
 
 /* FLOP/s: the best of several tries that take `seconds` together. */

@@ -64,7 +64,7 @@ typedef struct {
 
 static const row rows[] = {
     {"Model", "arch", "NAME", "micro", IN_DESIGNS},
-    {"Model", "model", "MODEL", NULL, IN_LOADERS},
+    {"Model", "model", "MODEL", NULL, IN_LOADERS | IN_BENCH},
     {"Model", "image-size", "N", "the model's, else an IDX set's, else the preset's", IN_DESIGNS | IN_LOADERS},
     {"Model", "fit", NULL, "the model's, else crop", IN_LOADERS},
     {"Model", "precision", NULL, "as stored", (IN_RUNNERS & ~IN_TRAIN) | IN_INFO | IN_BENCH},

@@ -1,4 +1,4 @@
-/* The profile that bench prints, and the memory plan that it and info report. */
+/* The models that bench times, the profile that it prints, and the memory plan that it and info report. */
 #include <string.h>
 
 #include "program.h"
@@ -59,6 +59,31 @@ TEST(the_profile_is_a_table_and_comes_only_when_asked_for)
     assert_true(json_is_true(json_object_get(plain, "recompute")));
 }
 
+#define SAVED(model) "bench", "-m", model, "--steps=1", "--batch=2", "--threads=1", "--json"
+
+TEST(a_saved_model_is_timed_at_its_own_size_and_precision)
+{
+    const char *model = scratch_path("timed.safetensors");
+    assert_status(VIT22("convert", "--arch=micro", SMALL_MODEL, "--classes=3", "--dtype=int8", "-o", model), 0);
+    double parameters = number_in(parse_result(VIT22("info", "-m", model, "--json")), "parameters");
+
+    json_t *stored = parse_result(VIT22(SAVED(model), "--infer"));
+    assert_string_equal(text_in(stored, "precision"), "int8");
+    assert_near(number_in(stored, "parameters"), parameters, 0);
+
+    json_t *larger = parse_result(VIT22(SAVED(model), "--infer", "--precision=fp32", "--image-size=12"));
+    assert_string_equal(text_in(larger, "precision"), "fp32");
+    assert_near(number_in(larger, "parameters"), parameters + (9 - 4) * 16, 0);
+
+    json_t *training = parse_result(VIT22(SAVED(model), "--classes=5"));
+    assert_string_equal(text_in(training, "precision"), "fp32");
+    assert_near(number_in(training, "parameters"), parameters + (5 - 3) * (16 + 1), 0);
+
+    assert_refused(VIT22(SAVED(model), "--width=32"), 2, "cannot be changed");
+    assert_refused(VIT22(SAVED(model), "--infer", "--classes=5"), 2, "cannot be changed");
+    assert_refused(VIT22(SAVED(model), "--arch=tiny"), 2, "cannot both be given");
+}
+
 #define BASE_64 "info", "--arch", "base", "--batch=64", "--micro-batch=64", "--threads=1", "--json"
 
 TEST(info_shows_what_training_would_choose)
@@ -80,6 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_profile_accounts_for_the_whole_step),
         cmocka_unit_test(the_profile_is_a_table_and_comes_only_when_asked_for),
+        cmocka_unit_test(a_saved_model_is_timed_at_its_own_size_and_precision),
         cmocka_unit_test(info_shows_what_training_would_choose),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
