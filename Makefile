@@ -2,7 +2,7 @@
 # make demo      train on Fashion-MNIST, then evaluate and predict
 # make test      the C tests; ARGS goes to ctest, as in ARGS="-R model"
 # make parity    compare with PyTorch, timm and Pillow; ARGS goes to pytest
-# make bench     race PyTorch; ARGS goes to bench/compare.py
+# make bench     race every peer; ARGS goes to bench/run.py, as in ARGS="training inference"
 # make experiment NAME=growth    repeat one of docs/experiments.md
 # make lint, make format, make clean
 
@@ -42,10 +42,9 @@ parity: configure-tests
 	OMP_WAIT_POLICY=passive VIT22_BUILD="$$(cd "$(BUILD)" && pwd)" scripts/python.sh -m pytest tests/parity $(ARGS)
 
 bench: all
-	$(compile) --target monitor_cost probe_driver
-	"$(BUILD)/monitor_cost"
-	scripts/python.sh bench/probe.py --driver "$(BUILD)/probe_driver"
-	scripts/python.sh bench/compare.py --program "$(BUILD)/vit22" $(ARGS)
+	$(compile) --target step_worker matmul_worker monitor_cost probe_driver
+	@scripts/packages.sh bench demo
+	scripts/bench-python.sh bench/run.py --build "$(BUILD)" $(ARGS)
 
 experiment: all
 	$(compile) --target step_times

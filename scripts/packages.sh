@@ -23,6 +23,8 @@ build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
 demo    dataset-fashion-mnist   -            folder:$data
+bench   g++                     gcc          program:g++
+bench   libtcmalloc-minimal4    gperftools   -
 venv    python3-venv            python       module:ensurepip
 format  clang-format            clang-format program:clang-format
 lint    clang-tidy              llvm         program:clang-tidy

@@ -1,0 +1,1 @@
+"""A module for each library that vit22 is compared with. Each runs in a worker.py of its own."""

@@ -1,0 +1,1 @@
+"""A module for each part of the benchmark, whose `run` prints its tables."""
