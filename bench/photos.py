@@ -38,7 +38,9 @@ def squares(size: int) -> list[Path]:
 def model_input(model: str, paths: list[Path]) -> NDArray[np.float32]:
     """[images, 3, size, size]"""
     recipe = json.loads((checkpoint(model) / "preprocessor_config.json").read_text())
-    pixels = (np.stack([np.asarray(Image.open(path)) for path in paths]) / 255 - recipe["image_mean"]) / recipe["image_std"]
+    pixels = (np.stack([np.asarray(Image.open(path)) for path in paths]) / 255 - recipe["image_mean"]) / recipe[
+        "image_std"
+    ]
     return np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
 
 

@@ -85,10 +85,8 @@ def peer_environment(threads: int, tuned_allocator: bool) -> dict[str, str]:
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    if tuned_allocator:
-        environment["THP_MEM_ALLOC_ENABLE"] = "1"
-        if tcmalloc := find_library("tcmalloc_minimal"):
-            environment["LD_PRELOAD"] = tcmalloc
+    if tuned_allocator and (tcmalloc := find_library("tcmalloc_minimal")):  # as PyTorch's own launcher does
+        environment["LD_PRELOAD"] = tcmalloc
     return environment
 
 

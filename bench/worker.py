@@ -27,6 +27,7 @@ def seconds_per_call(call: Callable[[], object], length: float) -> float:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a library prints is no reply
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # without it, OpenVINO and NNCF send nothing
     peer, threads = importlib.import_module(f"peers.{sys.argv[1]}"), int(sys.argv[2])
     calls: dict[tuple[str, ...], Callable[[], object]] = {}
     for line in sys.stdin:

@@ -1,1 +1,1 @@
-"""A module for each library that vit22 is compared with. Each runs in a worker.py of its own."""
+"""A module for each library that vit22 is compared with. Each runs in a process of its own."""
