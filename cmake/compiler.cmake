@@ -20,8 +20,8 @@ if(VIT22_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 elseif(VIT22_RACES)
-  # The compiler's own copies and fills would not be watched.
-  add_compile_options(-fsanitize=thread -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset)
+  # Only the library is watched, which is much quicker. Copies and fills that the compiler wrote out would not be.
+  set(layer_options -fsanitize=thread -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset)
   add_compile_definitions(VIT22_RACES)
   add_link_options(-fsanitize=thread)
 endif()
