@@ -1,4 +1,4 @@
-/* Files are decoded in parallel, a round at a time, and judged in order, so that threads change nothing. */
+/* Files are tried in parallel, a round at a time, and judged in order, so that threads change nothing. */
 #include <inttypes.h>
 
 #include "base/file.h"

@@ -49,7 +49,7 @@ typedef struct {
     const vit22_observer *observer;
 } check_options;
 
-/* Decodes every file of a split, which may be absent. A damaged one is named in a warning, counted and dropped, or
+/* Tries every file of a split, which may be absent. A damaged one is named in a warning, counted and dropped, or
  * fatal if `strict`; any other failure is always fatal, and so is a split left empty. Call it before those below. */
 bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err);
 
