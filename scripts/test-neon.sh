@@ -15,22 +15,15 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' INT TERM
 
-# The flags that affect results are those of cmake/compiler.cmake. Without OpenMP the tasks run in turn, which checks
-# the same arithmetic; the native suite covers real threads.
-compile() {
-    aarch64-linux-gnu-gcc -std=c11 -O2 -ffp-contract=off -fno-math-errno -D_GNU_SOURCE \
-        -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror -Iinclude -Isrc "$@"
-}
-
-dot=src/kernels/integers_neon_dot.c
-compile -march=armv8.2-a+dotprod -c $dot -o "$folder/dot.o"
-set --
-for source in src/base/*.c src/kernels/*.c src/backend/quantise.c src/backend/*/*.c tests/conformance/*.c; do
-    [ "$source" = $dot ] || set -- "$@" "$source"
-done
-compile -static "$@" "$folder/dot.o" -lm -o "$folder/conformance"
+# The project's own CMake files give the flags. They find this machine's libraries, none of which the suite links.
+# Without OpenMP the tasks run in turn, which checks the same arithmetic; the native suite covers real threads.
+cmake -S . -B "$folder" -G Ninja --log-level=ERROR -DVIT22_TESTS=ON -DVIT22_WERROR=ON -DVIT22_DOWNLOADS=OFF \
+    -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+    -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DCMAKE_EXE_LINKER_FLAGS=-static
+cmake --build "$folder" --target conformance
+suite=$folder/tests/conformance/conformance
 
 # Here a skipped set would be a fault, so 77 is not passed on. The Cortex-A72 has no dot products, and must say so.
-qemu-aarch64 -cpu cortex-a72 "$folder/conformance" neon || exit 1
-qemu-aarch64 -cpu cortex-a76 "$folder/conformance" neondot integers || exit 1
-qemu-aarch64 -cpu cortex-a72 "$folder/conformance" neondot integers | grep -q 'this CPU cannot run' || exit 1
+qemu-aarch64 -cpu cortex-a72 "$suite" neon || exit 1
+qemu-aarch64 -cpu cortex-a76 "$suite" neondot integers || exit 1
+qemu-aarch64 -cpu cortex-a72 "$suite" neondot integers | grep -q 'this CPU cannot run' || exit 1
