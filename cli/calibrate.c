@@ -5,6 +5,8 @@
 static int run_calibrate(const invocation *call)
 {
     int status = check_output_is_new(call, call->output);
+    if (status == EXIT_DONE)
+        status = check_data_exists(call->operands[0]);
     if (status != EXIT_DONE)
         return status;
     vit22_error err;

@@ -4,6 +4,7 @@
 
 #include "console.h"
 #include "explain.h"
+#include "inputs.h"
 #include "table.h"
 
 static void result_place(results *out, const char *key, int64_t place, int64_t least)
@@ -69,6 +70,8 @@ static int run_diagnose(const invocation *call)
         console_error("diagnose takes options for a model or its data, such as --split, only with -m MODEL");
         return EXIT_USAGE;
     }
+    if (call->model[0] && check_data_exists(call->operands[0]) != EXIT_DONE)
+        return EXIT_FAILED;
     vit22_error err;
     vit22_diagnosis d = {.size = sizeof d};
     vit22_table *table = NULL;

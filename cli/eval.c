@@ -77,6 +77,8 @@ static int run_eval(const invocation *call)
     if (vit22_options_get(call->options, "report", report, sizeof report, &err))
         return console_failure(&err);
     int status = check_output_is_new(call, report);
+    if (status == EXIT_DONE)
+        status = check_data_exists(call->operands[0]);
     if (status != EXIT_DONE)
         return status;
     vit22_model *model = NULL;

@@ -1,6 +1,7 @@
 #include "inputs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,5 +159,14 @@ int check_output_is_new(const invocation *call, const char *path)
     if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || arguments_switch(call, "force"))
         return EXIT_DONE;
     console_error("%s exists already; --force replaces it", path);
+    return EXIT_FAILED;
+}
+
+int check_data_exists(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0 || errno != ENOENT)
+        return EXIT_DONE;
+    console_error("%s: there is no such folder", path);
     return EXIT_FAILED;
 }

@@ -33,5 +33,7 @@ int inputs_finish(const inputs *list, const vit22_error *err);
 
 /* Refuses a path where a file is already, unless --force was given. Returns an exit status. */
 int check_output_is_new(const invocation *call, const char *path);
+/* Refuses a DATA that does not exist, before a model is loaded or downloaded for it. Returns an exit status. */
+int check_data_exists(const char *path);
 
 #endif

@@ -38,6 +38,8 @@ static void print_result(const invocation *call, const vit22_probe_result *resul
 static int run_probe(const invocation *call)
 {
     int status = check_output_is_new(call, call->output);
+    if (status == EXIT_DONE)
+        status = check_data_exists(call->operands[0]);
     if (status != EXIT_DONE)
         return status;
     vit22_error err;

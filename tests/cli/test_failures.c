@@ -165,10 +165,21 @@ TEST(closed_streams_do_not_leak_into_a_runs_files)
                    "cannot write");
 }
 
+TEST(missing_data_is_named_before_a_model_is_opened)
+{
+    const char *model = scratch_path("no-model"), *data = scratch_path("no-data"), *out = scratch_path("never");
+    assert_refused(VIT22("eval", "-m", model, data), 1, data);
+    assert_refused(VIT22("diagnose", "-m", model, data), 1, data);
+    assert_refused(VIT22("train", "-m", model, data, "-o", out), 1, data);
+    assert_refused(VIT22("probe", "-m", model, data, "-o", out), 1, data);
+    assert_refused(VIT22("calibrate", "-m", model, data, "-o", out), 1, data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_damaged_or_missing_model_is_named_by_every_command),
+        cmocka_unit_test(missing_data_is_named_before_a_model_is_opened),
         cmocka_unit_test(a_named_input_that_fails_keeps_its_line_and_gives_status_4),
         cmocka_unit_test(predict_skips_a_damaged_file_in_a_folder_unless_strict),
         cmocka_unit_test(a_format_with_no_decoder_in_a_folder_is_always_fatal),

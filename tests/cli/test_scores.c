@@ -145,11 +145,12 @@ TEST(calibrate_finds_the_images_that_training_held_out)
 
 TEST(a_report_that_cannot_be_saved_is_refused_before_the_data_is_opened)
 {
-    const char *page = scratch_path("old.html"), *absent = scratch_path("absent");
+    const char *page = scratch_path("old.html"), *unfit = scratch_path("not-data");
     write_text(page, "old");
-    assert_refused(VIT22("eval", "-m", trained_run(), absent, "--report", page), 1, "--force");
-    assert_refused(VIT22("eval", "-m", trained_run(), absent, "--report", scratch_path("no/page.html")), 1, "no/page");
-    assert_refused(VIT22("eval", "-m", trained_run(), absent, "--report", photos(), "--force"), 1, photos());
+    write_text(unfit, "no images");
+    assert_refused(VIT22("eval", "-m", trained_run(), unfit, "--report", page), 1, "--force");
+    assert_refused(VIT22("eval", "-m", trained_run(), unfit, "--report", scratch_path("no/page.html")), 1, "no/page");
+    assert_refused(VIT22("eval", "-m", trained_run(), unfit, "--report", photos(), "--force"), 1, photos());
     assert_string_equal(read_file(page, NULL), "old");
     assert_status(VIT22("eval", "-m", trained_run(), photos(), "--report", page, "--force"), 0);
     assert_contains(read_file(page, NULL), "No image was taken for another class");
