@@ -55,7 +55,7 @@ def memory_of(matrix: Matrix) -> c_void_p:
 
 def runner(description: c_void_p, memories: dict[int, c_void_p], keeps_alive: Product) -> Callable[[], None]:
     primitive = create("primitive_create", description)
-    arguments = (Argument * len(memories))(*memories.items())
+    arguments = (Argument * len(memories))(*(Argument(*pair) for pair in memories.items()))
 
     def run(_: Product = keeps_alive) -> None:
         call("primitive_execute", primitive, STREAM, len(memories), arguments)

@@ -11,7 +11,7 @@ from turns import Contestant, Peak, matmul_worker, race, step_worker
 TARGET = 1.85
 
 
-def compare(setting: Setting, model: str, work: str, batch: int, rounds: int, **options: object) -> list[object]:
+def compare(setting: Setting, model: str, work: str, batch: int, rounds: int, /, **options: object) -> list[object]:
     with ExitStack() as stack:
         settings = [replace(setting, threads=threads) for threads in (1, 2)]
         one, two = (Contestant("", stack.enter_context(step_worker(s, batch=batch, **options))) for s in settings)
