@@ -49,6 +49,6 @@ def run(setting: Setting) -> None:
         "Model | Product | Rows x outputs x inputs | vit22 GFLOP/s | OpenBLAS | oneDNN | Peak | Ratio to the faster",
         rows,
         f"{blas.facts['version']}; {dnnl.facts['version']}, by the faster of its matmul primitive and its sgemm. "
-        f"The ratios' geometric mean is {mean:.2f}, and the lowest is {min(leads):.2f}. "
+        f"The ratios' geometric mean is {mean:.3f}, and the lowest is {min(leads):.2f}. "
         f"Target {verdict('1', mean >= 1)}.",
     )
