@@ -5,5 +5,5 @@
 
 #include "kernels/loops/integer.h"
 
-const integer_set integers_avx2_vnni = {quantise, stage, multiply};
+const integer_set integers_avx2_vnni = {DOT_OFFSET, quantise, multiply};
 #endif

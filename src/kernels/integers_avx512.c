@@ -5,5 +5,5 @@
 
 #include "kernels/loops/integer.h"
 
-const integer_set integers_avx512 = {quantise, stage, multiply};
+const integer_set integers_avx512 = {DOT_OFFSET, quantise, multiply};
 #endif

@@ -5,5 +5,5 @@
 
 #include "kernels/loops/integer.h"
 
-const integer_set integers_neon_dot = {quantise, stage, multiply};
+const integer_set integers_neon_dot = {DOT_OFFSET, quantise, multiply};
 #endif

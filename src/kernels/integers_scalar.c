@@ -4,4 +4,4 @@
 
 #include "kernels/loops/integer.h"
 
-const integer_set integers_scalar = {quantise, stage, multiply};
+const integer_set integers_scalar = {DOT_OFFSET, quantise, multiply};

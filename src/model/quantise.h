@@ -5,8 +5,8 @@
 #include "model/int8_file.h"
 #include "model/model_file.h"
 
-/* Fills `into` with a matrix's rows from `first_row`: as they are stored if that is int8, and otherwise rounded so that
- * each row's largest magnitude is 127. `floats` is scratch space for as many values. Threads may read at once. */
+/* Fills `into` with a matrix's rows from `first_row`: as they are stored if that is int8, and otherwise rounded by
+ * quantise_row. `floats` is scratch space for as many values. Threads may read at once. */
 bool quantise_rows(const model_file *file, const param *p, int64_t first_row, int8_rows into, float *floats,
                    vit22_error *err);
 

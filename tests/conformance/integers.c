@@ -1,6 +1,7 @@
 /* What integer layers must give, known without a reference. */
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "backend/quantise.h"
 #include "base/random.h"
@@ -18,16 +19,16 @@ typedef struct {
     float *x, *y;    /* on the host: [ROWS, inputs] and [ROWS, OUTPUTS] */
 } example;
 
-/* Its weights are random, over all that a byte holds, and its input is zero. */
-static example example_new(suite *s, arithmetic_kind arithmetic, int64_t inputs)
+/* Its input is zero. Its weights are random: over all that a byte holds, unless they must be bounded. */
+static example example_new(suite *s, bool bounded, int64_t inputs)
 {
     vit22_error err;
-    example e = {{s->tested[1]}, {.arithmetic = arithmetic}, inputs};
+    example e = {{s->tested[1]}, {.arithmetic = ARITHMETIC_NARROW}, inputs};
     e.weights = must_have(mem_alloc((size_t)(OUTPUTS * inputs), 1, &err), &err);
     e.x = must_have(mem_alloc((size_t)(ROWS * inputs), sizeof(float), &err), &err);
     random_stream random = random_start(22, RANDOM_SYNTHETIC, 0, 0);
     for (int64_t i = 0; i < OUTPUTS * inputs; i++)
-        e.weights[i] = (int8_t)((int)(256 * random_uniform(&random)) - 128);
+        e.weights[i] = (int8_t)(((int)(256 * random_uniform(&random)) - 128) / (bounded ? 4 : 1));
     return e;
 }
 
@@ -51,9 +52,8 @@ static void expect_sums(suite *s, const example *e, int64_t row, double relative
         for (int64_t i = 0; i < e->inputs; i++)
             sum += (double)e->x[row * e->inputs + i] * e->weights[col * e->inputs + i];
         double want = (float)sum, got = e->y[row * OUTPUTS + col];
-        expect(s, fabs(got - want) <= relative * fabs(want) + absolute,
-               "%s, arithmetic %d, %d inputs: [%d, %d] is %.9g, not %.9g", title, (int)e->layer.arithmetic,
-               (int)e->inputs, (int)row, col, got, want);
+        expect(s, fabs(got - want) <= relative * fabs(want) + absolute, "%s, %d inputs: [%d, %d] is %.9g, not %.9g",
+               title, (int)e->inputs, (int)row, col, got, want);
     }
 }
 
@@ -65,67 +65,112 @@ static void example_free(example *e)
     mem_free(e->y);
 }
 
-/* Whole numbers that reach the limit, which quantising leaves as they are. */
+/* Whole numbers, which quantising leaves as they are: in each group one pair reaches the limit, and the rest are small.
+ */
 static void fill_with_terms(const example *e, int64_t row, int64_t first, int64_t count, float unit)
 {
     random_stream random = random_start(22, RANDOM_SYNTHETIC, 1, (uint64_t)row);
-    int limit = activation_limit(&e->layer);
     float *x = e->x + row * e->inputs + first;
     for (int64_t i = 0; i < count; i++)
-        x[i] = unit * (float)((int)((2 * limit + 1) * random_uniform(&random)) - limit);
-    x[row * 37 % count] = unit * (float)(row % 2 ? limit : -limit);
+        x[i] = unit * (float)((int)(21 * random_uniform(&random)) - 10);
+    for (int64_t group = 0; group < count; group += GROUP_COLS) {
+        int64_t at = group + row * 37 % size_min(GROUP_COLS, count - group);
+        x[at] = unit * (float)(row % 2 ? BYTE_LIMIT : -BYTE_LIMIT);
+        if ((at ^ PAIR_GAP) < count)
+            x[at ^ PAIR_GAP] = 0;
+    }
 }
 
-static void a_groups_sums_are_exact(suite *s, arithmetic_kind arithmetic, int64_t inputs)
+static void expect_exact_sums(suite *s, example *e, const char *title)
 {
-    example e = example_new(s, arithmetic, inputs);
+    example_run(e);
+    for (int row = 0; row < ROWS; row++)
+        expect_sums(s, e, row, 0, 0, title);
+    example_free(e);
+}
+
+static void sums_are_exact(suite *s, bool bounded, int64_t inputs)
+{
+    example e = example_new(s, bounded, inputs);
     for (int row = 0; row < ROWS; row++)
         fill_with_terms(&e, row, 0, inputs, 1);
-    example_run(&e);
-    for (int row = 0; row < ROWS; row++)
-        expect_sums(s, &e, row, 0, 0, "random terms");
-    example_free(&e);
+    expect_exact_sums(s, &e, "random terms");
 }
 
-/* One group's sums are exact. Longer rows, whose sums outgrow 32 bits, are rounded as floats from group to group. */
-static void the_largest_terms_neither_saturate_nor_overflow(suite *s, arithmetic_kind arithmetic, int64_t inputs)
+/* Each half of x and of the weights is flat, so their product is as large as their lengths allow. The terms are ±25,
+ * whatever x's size. Weights of 39 are bounded; 41 would overflow a 16-bit sum, and so would the extremes. */
+static void flat_halves_neither_saturate_nor_overflow(suite *s, int weight, int64_t inputs)
 {
-    static const int8_t weights[] = {127, -127, -128};
-    example e = example_new(s, arithmetic, inputs);
-    float limit = (float)activation_limit(&e.layer), terms[] = {limit, -limit, 255, -255};
+    example e = example_new(s, false, inputs);
     for (int64_t i = 0; i < OUTPUTS * inputs; i++)
-        e.weights[i] = weights[i / inputs % 3];
+        e.weights[i] = (int8_t)(i / inputs % 2 ? -weight : size_min(weight, INT8_MAX));
     for (int64_t i = 0; i < ROWS * inputs; i++)
-        e.x[i] = terms[i / inputs % 4];
+        e.x[i] = i / inputs % 2 ? -255 : 255;
     example_run(&e);
+    /* The gauge takes a pair to 508, so each term to 254. */
+    quantiser q = quantiser_for(gauge_for(2 * 255), HALF_COLS * 254 * 254, TERM_LENGTH);
+    expect(s, rintf(255 * q.inverse) == 25, "255 became %g", 255 * q.inverse);
+    for (int64_t i = 0; i < ROWS * inputs; i++)
+        e.x[i] = copysignf(25 * q.scale, e.x[i]);
     for (int row = 0; row < ROWS; row++)
-        expect_sums(s, &e, row, row % 4 < 2 && inputs <= GROUP_COLS ? 0 : 1e-6, 0, "the largest terms");
+        expect_sums(s, &e, row, 2e-6, 0, "flat halves");
     example_free(&e);
 }
 
-/* An outlier whose weights are zero changes nothing, if the terms that count are beyond its reach. */
-static void an_outlier_coarsens_only_its_own_group(suite *s, arithmetic_kind arithmetic, int64_t split)
+/* Both of a pair round away from zero, to a sum of 128, and meet the weights that are stored as 255 and as 0. */
+static void the_largest_pairs_do_not_saturate(suite *s, bool bounded)
 {
-    enum { TERMS = 50 };
-    int64_t boundary = split ? split : GROUP_COLS;
-    example e = example_new(s, arithmetic, boundary + TERMS);
-    e.layer.split = split;
+    example e = example_new(s, bounded, GROUP_COLS);
+    memset(e.weights, 0, OUTPUTS * GROUP_COLS);
     for (int col = 0; col < OUTPUTS; col++)
-        e.weights[col * e.inputs + boundary - 1] = 0;
-    for (int row = 0; row < ROWS; row++) {
-        e.x[row * e.inputs + boundary - 1] = 1e9F;
-        fill_with_terms(&e, row, boundary, TERMS, 1);
-    }
+        for (int k = 0; k < GROUP_COLS; k += bounded ? PAIR_GAP : 1)
+            e.weights[col * GROUP_COLS + k] = col % 2 ? INT8_MIN : INT8_MAX;
+    for (int i = 0; i < ROWS * GROUP_COLS; i += PAIR_GAP)
+        e.x[i] = i / GROUP_COLS % 2 ? -63.5F : 63.5F;
     example_run(&e);
+    for (int i = 0; i < ROWS * GROUP_COLS; i++)
+        e.x[i] = rintf(e.x[i]);
     for (int row = 0; row < ROWS; row++)
-        expect_sums(s, &e, row, 0, 0, "beside an outlier");
+        expect_sums(s, &e, row, 0, 0, "the largest pairs");
     example_free(&e);
 }
 
-static void each_token_stands_alone_at_any_size(suite *s, arithmetic_kind arithmetic)
+/* One long half, wherever it is, must take its run off the 16-bit sums. */
+static void one_unbounded_half_is_noticed(suite *s, int col, int first)
+{
+    enum { INPUTS = 2 * GROUP_COLS - 3, TERMS = 4 };
+    example e = example_new(s, true, INPUTS);
+    memset(e.weights + col * INPUTS + first, INT8_MAX, TERMS);
+    for (int row = 0; row < ROWS; row++) {
+        for (int i = 0; i < INPUTS; i++)
+            e.x[row * INPUTS + i] = i >= first && i < first + TERMS ? 70 : 0;
+        e.x[row * INPUTS + (first ^ HALF_COLS)] = e.x[row * INPUTS + (first ^ GROUP_COLS)] = BYTE_LIMIT;
+    }
+    expect_exact_sums(s, &e, "one unbounded half");
+}
+
+/* Outliers whose weights are zero change nothing: their neighbours round to zero, and are then the remainder. A row has
+ * from none to as many as can count as outliers. */
+static void outliers_do_not_drown_their_groups(suite *s, bool bounded, int64_t inputs)
+{
+    enum { PLACE = 5 };
+    example e = example_new(s, bounded, inputs);
+    for (int col = 0; col < OUTPUTS; col++)
+        for (int64_t i = PLACE; i < inputs; i += GROUP_COLS)
+            e.weights[col * inputs + i] = 0;
+    int64_t most = size_min(ceil_div(inputs, GROUP_COLS), STRETCH_GROUPS) / OUTLIER_RATIO;
+    for (int row = 0; row < ROWS; row++) {
+        fill_with_terms(&e, row, 0, inputs, 1);
+        for (int64_t i = 0; i < most * row / (ROWS - 1); i++)
+            e.x[row * inputs + (row % 2 + 3 * i) * GROUP_COLS + PLACE] = BYTE_LIMIT * 0x1p40F;
+    }
+    expect_exact_sums(s, &e, "beside outliers");
+}
+
+static void each_token_stands_alone_at_any_size(suite *s, bool bounded)
 {
     enum { INPUTS = 70, ZEROS = 0, DENORMAL = 1, TINY = 2, VAST = 3, PLAIN = 4, FIRST_SPOILT = 5 };
-    example e = example_new(s, arithmetic, INPUTS);
+    example e = example_new(s, bounded, INPUTS);
     e.x[DENORMAL * INPUTS] = FLT_TRUE_MIN;
     fill_with_terms(&e, TINY, 0, INPUTS, 0x1p-90F);
     fill_with_terms(&e, VAST, 0, INPUTS, 0x1p100F);
@@ -148,8 +193,8 @@ static void each_token_stands_alone_at_any_size(suite *s, arithmetic_kind arithm
 static void a_weights_row_rounds_to_the_nearest_with_ties_to_even(suite *s)
 {
     enum { COUNT = 133 };
-    static const float values[] = {0, 1, 3, 5, -3, 2.9F, 253.2F};
-    static const int8_t wanted[] = {0, 0, 2, 2, -2, 1, 127};
+    static const float values[] = {0, 1, 3, 5, -3, 2.9F, 53.2F};
+    static const int8_t wanted[] = {0, 0, 2, 2, -2, 1, 27};
     float row[COUNT] = {0};
     int8_t integers[COUNT];
     float scale = quantise_row(row, COUNT, integers);
@@ -167,17 +212,38 @@ static void a_weights_row_rounds_to_the_nearest_with_ties_to_even(suite *s)
     }
 }
 
+static void a_weights_row_is_bounded_and_no_coarser_than_that_needs(suite *s)
+{
+    enum { COUNT = 3 * HALF_COLS - 2 };
+    for (int first = 0; first < COUNT; first += HALF_COLS) {
+        float row[COUNT] = {0};
+        int8_t integers[COUNT];
+        for (int i = 0; i < HALF_COLS - 2; i++)
+            row[first + i] = i % 3 ? 0.7F : -0.7F;
+        quantise_row(row, COUNT, integers);
+        expect(s, integers[first] == -40 && row_is_bounded(integers, COUNT), "a flat half became %d", integers[first]);
+        integers[first] = -62; /* 62² + 29 · 40² is just over 224² */
+        expect(s, !row_is_bounded(integers, COUNT), "a long half at %d counts as bounded", first);
+    }
+}
+
 void check_integers(suite *s)
 {
     suite_open(s, (backend_limits){1, 1, 1});
-    for (arithmetic_kind arithmetic = ARITHMETIC_WIDE; arithmetic <= ARITHMETIC_NARROW; arithmetic++) {
-        a_groups_sums_are_exact(s, arithmetic, 7);
-        a_groups_sums_are_exact(s, arithmetic, GROUP_COLS);
-        the_largest_terms_neither_saturate_nor_overflow(s, arithmetic, GROUP_COLS);
-        an_outlier_coarsens_only_its_own_group(s, arithmetic, 0);
-        an_outlier_coarsens_only_its_own_group(s, arithmetic, 20);
-        each_token_stands_alone_at_any_size(s, arithmetic);
+    for (int bounded = 0; bounded < 2; bounded++) {
+        sums_are_exact(s, bounded, 7);
+        sums_are_exact(s, bounded, 4 * GROUP_COLS + 19);
+        the_largest_pairs_do_not_saturate(s, bounded);
+        outliers_do_not_drown_their_groups(s, bounded, 5 * GROUP_COLS - 9);
+        outliers_do_not_drown_their_groups(s, bounded, STRETCH_COLS + 7);
+        each_token_stands_alone_at_any_size(s, bounded);
     }
-    the_largest_terms_neither_saturate_nor_overflow(s, ARITHMETIC_WIDE, 9 * GROUP_COLS);
+    static const int flat_weights[] = {39, 41, 128};
+    for (size_t i = 0; i < COUNT_OF(flat_weights); i++)
+        flat_halves_neither_saturate_nor_overflow(s, flat_weights[i], 9 * GROUP_COLS);
+    one_unbounded_half_is_noticed(s, 0, 0);
+    one_unbounded_half_is_noticed(s, PREPARED_RUN - 1, HALF_COLS);
+    one_unbounded_half_is_noticed(s, OUTPUTS - 1, GROUP_COLS + HALF_COLS);
     a_weights_row_rounds_to_the_nearest_with_ties_to_even(s);
+    a_weights_row_is_bounded_and_no_coarser_than_that_needs(s);
 }

@@ -137,6 +137,17 @@ TEST(an_outlier_among_the_hidden_units_does_not_drown_the_others)
     }
 }
 
+/* The coarsest that a row may have: its largest value reaches 127, or its longest half comes within 6 of its bound. */
+static double step_of(const float *row, int64_t count)
+{
+    double step = 0, length = 0;
+    for (int64_t i = 0; i < count; i++) {
+        length = hypot(i % HALF_COLS ? length : 0, row[i]);
+        step = fmax(step, fmax(fabsf(row[i]) / 127.0, length / (WEIGHT_LENGTH - 6)));
+    }
+    return step;
+}
+
 TEST(a_stored_weight_is_within_half_a_step_from_wherever_it_is_read)
 {
     rig r = saved_rig(variants[0]);
@@ -149,11 +160,9 @@ TEST(a_stored_weight_is_within_half_a_step_from_wherever_it_is_read)
         assert_ok(model_file_read(file, p, 0, 5, got, &err) &&
                   model_file_read(file, p, 5, param_elements(p) - 5, got + 5, &err));
         for (int64_t row = 0; row < p->rows; row++) {
-            double largest = 0;
+            double step = step_of(want + row * p->cols, p->cols);
             for (int64_t i = row * p->cols; i < (row + 1) * p->cols; i++)
-                largest = fmax(largest, fabsf(want[i]));
-            for (int64_t i = row * p->cols; i < (row + 1) * p->cols; i++)
-                assert_near(got[i], want[i], int8 ? 0.5001 * largest / 127 : 0);
+                assert_near(got[i], want[i], int8 ? 0.5001 * step : 0);
         }
         free(want);
         free(got);

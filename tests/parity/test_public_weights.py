@@ -71,4 +71,5 @@ def test_int8_follows_fp32(name, tmp_path):
     tensors = load_file(saved)
     weight, scale = tensors["blocks.0.attn.qkv.weight"], tensors["blocks.0.attn.qkv.weight_scale"]
     assert weight.dtype == torch.int8 and scale.shape == weight.shape[:1]
-    assert (weight.abs().amax(dim=1) == 127).all()
+    longest = weight.float().unflatten(1, (-1, 32)).norm(dim=2).amax(dim=1)
+    assert (longest <= 224).all() and ((longest > 215) | (weight.abs().amax(dim=1) == 127)).all()

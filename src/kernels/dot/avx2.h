@@ -1,4 +1,4 @@
-/* AVX2's vpmaddwd. Its byte multiply, vpmaddubsw, would saturate at 255 · 127 · 2. scalar.h explains the names. */
+/* AVX2's vpmaddubsw, whose weights are unsigned. scalar.h explains the names. */
 #ifndef VIT22_KERNELS_DOT_AVX2_H
 #define VIT22_KERNELS_DOT_AVX2_H
 
@@ -6,18 +6,20 @@
 
 #include "kernels/dot/lanes.h"
 
-#define DOT_TERMS 2
+#define DOT_BITS 16
+enum { DOT_OFFSET = 128 };
 
-/* Each byte is copied to both halves of a 16-bit number, and shifted down with its sign. */
-static inline ivec ivec_widen(ivec quads, int pair)
+/* Given intrinsics, gcc copies and spills registers, which adds a fifth to the loop. */
+static inline short_ivec ivec_dot(short_ivec sums, ivec terms, ivec weights)
 {
-    ivec order = (ivec){0, 4, 8, 12, 0, 4, 8, 12} * 0x01010101 + (pair ? 0x03030202 : 0x01010000);
-    return (ivec)_mm256_srai_epi16(_mm256_shuffle_epi8((__m256i)quads, (__m256i)order), 8);
+    short_ivec products;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sums), "=v"(products) : "v"(weights), "v"(terms));
+    return sums;
 }
 
-static inline ivec ivec_dot(ivec sums, ivec terms, ivec weights)
+static inline ivec ivec_join(short_ivec sums)
 {
-    return sums + (ivec)_mm256_madd_epi16((__m256i)terms, (__m256i)weights);
+    return (ivec)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
 }
 
 #endif

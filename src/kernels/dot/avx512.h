@@ -1,4 +1,4 @@
-/* AVX-512BW's vpmaddwd, used as in avx2.h. scalar.h explains the names. */
+/* AVX-512BW's vpmaddubsw, whose weights are unsigned. scalar.h explains the names. */
 #ifndef VIT22_KERNELS_DOT_AVX512_H
 #define VIT22_KERNELS_DOT_AVX512_H
 
@@ -6,18 +6,24 @@
 
 #include "kernels/dot/lanes.h"
 
-#define DOT_TERMS 2
+#define DOT_BITS 16
+enum { DOT_OFFSET = 128 };
 
-static inline ivec ivec_widen(ivec quads, int pair)
+/* In assembly, as in avx2.h. */
+static inline short_ivec ivec_dot(short_ivec sums, ivec terms, ivec weights)
 {
-    ivec starts = {0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12};
-    ivec order = starts * 0x01010101 + (pair ? 0x03030202 : 0x01010000);
-    return (ivec)_mm512_srai_epi16(_mm512_shuffle_epi8((__m512i)quads, (__m512i)order), 8);
+#ifdef VIT22_SIMDE
+    return sums + (short_ivec)_mm512_maddubs_epi16((__m512i)weights, (__m512i)terms);
+#else
+    short_ivec products;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sums), "=v"(products) : "v"(weights), "v"(terms));
+    return sums;
+#endif
 }
 
-static inline ivec ivec_dot(ivec sums, ivec terms, ivec weights)
+static inline ivec ivec_join(short_ivec sums)
 {
-    return sums + (ivec)_mm512_madd_epi16((__m512i)terms, (__m512i)weights);
+    return (ivec)_mm512_madd_epi16((__m512i)sums, _mm512_set1_epi16(1));
 }
 
 #endif

@@ -7,7 +7,7 @@
 
 typedef uint32_t ivec __attribute__((vector_size(4 * LANES))); /* wraps */
 typedef int32_t signed_ivec __attribute__((vector_size(4 * LANES)));
-typedef uint16_t half_ivec __attribute__((vector_size(2 * LANES)));
+typedef uint16_t short_ivec __attribute__((vector_size(4 * LANES))); /* two to a lane; wraps */
 
 static inline ivec ivec_set(uint32_t x)
 {
@@ -28,11 +28,19 @@ static inline vec ivec_to_floats(ivec v)
     return __builtin_convertvector((signed_ivec)v, vec);
 }
 
-/* The low 16 bits of each lane. */
-static inline void ivec_store_halves(void *to, ivec v)
+/* Exchanges lanes that are `distance` apart, which is a constant power of two. */
+static inline ivec ivec_swap(ivec v, int distance)
 {
-    half_ivec halves = __builtin_convertvector(v, half_ivec);
-    memcpy(to, &halves, sizeof halves);
+#ifdef __clang__
+    ivec swapped = v;
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        swapped[i] = v[i ^ distance];
+    return swapped;
+#else
+    static const uint32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return __builtin_shuffle(v, ivec_load(lanes) ^ (uint32_t)distance);
+#endif
 }
 
 #endif

@@ -6,19 +6,24 @@
 
 #include "kernels/dot/lanes.h"
 
-#define DOT_TERMS 2
+#define DOT_BITS 16
+enum { DOT_OFFSET = 0 };
 
-/* The four lanes' first weights, then their second. */
-static inline ivec ivec_widen(ivec quads, int pair)
+/* The first byte of each pair, then the second of each. */
+static inline int8x16_t split_pairs(ivec v)
 {
-    uint8x8_t order = {0, 4, 8, 12, 1, 5, 9, 13};
-    return (ivec)vmovl_s8(vqtbl1_s8((int8x16_t)quads, vadd_u8(order, vdup_n_u8((uint8_t)(2 * pair)))));
+    return vqtbl1q_s8((int8x16_t)v, (uint8x16_t){0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15});
 }
 
-static inline ivec ivec_dot(ivec sums, ivec terms, ivec weights)
+static inline short_ivec ivec_dot(short_ivec sums, ivec terms, ivec weights)
 {
-    int32x4_t first = vmlal_laneq_s16((int32x4_t)sums, vget_low_s16((int16x8_t)weights), (int16x8_t)terms, 0);
-    return (ivec)vmlal_high_laneq_s16(first, (int16x8_t)weights, (int16x8_t)terms, 1);
+    int8x16_t a = split_pairs(terms), b = split_pairs(weights);
+    return (short_ivec)vmlal_high_s8(vmlal_s8((int16x8_t)sums, vget_low_s8(a), vget_low_s8(b)), a, b);
+}
+
+static inline ivec ivec_join(short_ivec sums)
+{
+    return (ivec)vpaddlq_s16((int16x8_t)sums);
 }
 
 #endif

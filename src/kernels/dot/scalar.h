@@ -1,7 +1,7 @@
-/* The portable dot product. Every header here offers one of two kinds, and says which by DOT_TERMS.
- * 2: a lane multiplies two 16-bit terms by two weights, which ivec_widen has made from bytes.
- * 4: a lane multiplies four bytes, each a term plus DOT_OFFSET, by four weights as they are stored. In place of
- *    ivec_widen there is ivec_store_bytes, which stores the low byte of each lane. */
+/* The portable dot product. In every header here, ivec_dot multiplies each lane's four terms by its four weights, which
+ * are stored plus DOT_OFFSET, and adds the products to sums that wrap. DOT_BITS says how large those are.
+ * 32: a lane is one sum.
+ * 16: a lane is two sums, each of which takes a pair of products, and ivec_join adds the two as signed numbers. */
 #ifndef VIT22_KERNELS_DOT_SCALAR_H
 #define VIT22_KERNELS_DOT_SCALAR_H
 
@@ -9,25 +9,26 @@
 
 #include "kernels/dot/lanes.h"
 
-#define DOT_TERMS 2
+#define DOT_BITS 16
+enum { DOT_OFFSET = 0 };
 
-/* The signed number in `bits` bits of each lane, from bit `first` up. */
-static inline ivec signed_field(ivec v, int first, int bits)
+typedef int16_t signed_short_ivec __attribute__((vector_size(4 * LANES)));
+
+/* The first (0) or second (1) byte of each pair, with its sign. */
+static inline short_ivec byte_of_pairs(ivec v, int which)
 {
-    return (ivec)((signed_ivec)(v << (32 - first - bits)) >> (32 - bits));
+    return (short_ivec)((signed_short_ivec)((short_ivec)v << (8 - 8 * which)) >> 8);
 }
 
-/* The first (0) or second (1) pair of each lane's four bytes, in the form that ivec_dot wants. */
-static inline ivec ivec_widen(ivec quads, int pair)
+static inline short_ivec ivec_dot(short_ivec sums, ivec terms, ivec weights)
 {
-    return (signed_field(quads, 16 * pair, 8) & 0xFFFF) | signed_field(quads, 16 * pair + 8, 8) << 16;
+    return sums + byte_of_pairs(terms, 0) * byte_of_pairs(weights, 0) +
+           byte_of_pairs(terms, 1) * byte_of_pairs(weights, 1);
 }
 
-/* Adds each lane's products to its sum, without saturating. `terms` is the same in every lane. */
-static inline ivec ivec_dot(ivec sums, ivec terms, ivec weights)
+static inline ivec ivec_join(short_ivec sums)
 {
-    return sums + signed_field(terms, 0, 16) * signed_field(weights, 0, 16) +
-           signed_field(terms, 16, 16) * signed_field(weights, 16, 16);
+    return (ivec)(((signed_ivec)((ivec)sums << 16) >> 16) + ((signed_ivec)sums >> 16));
 }
 
 #endif

@@ -1,187 +1,134 @@
-/* The integer matmul's inner loops, for the header in dot/ that was included before this one. Tiles are those of
- * multiply.h, and each step down the depth takes DOT_TERMS columns of the left side. */
+/* The integer matmul's inner loops, for the header in dot/ that was included before this one. A tile's integer sums
+ * stay in registers for one group, and are then scaled and added to its totals, which stay in L1. */
 #ifndef VIT22_KERNELS_LOOPS_INTEGER_H
 #define VIT22_KERNELS_LOOPS_INTEGER_H
 
 #include "kernels/integers.h"
 #include "kernels/loops/common.h"
+#include "kernels/loops/terms.h"
 
-enum { LANE_BYTES = 4, STEP_BYTES = PANEL_COLS * LANE_BYTES /* of a panel */ };
+enum { STEP_BYTES = PANEL_COLS * QUAD, GROUP_BYTES = GROUP_QUADS * STEP_BYTES /* of a panel */ };
 
-#if DOT_TERMS == 2
+#if DOT_BITS == 16
+typedef short_ivec dot_sums;
 
-/* ---- Pairs: terms of either width are 16-bit numbers, and a block of weights is widened to meet them ---- */
-
-ALWAYS_INLINE int pass_count(int limit)
+ALWAYS_INLINE dot_sums start_of(const term_group *terms)
 {
-    (void)limit;
-    return 1;
+    return (dot_sums)ivec_set(terms->short_starts);
 }
-
-ALWAYS_INLINE void store_terms(unsigned char *terms, int64_t at, ivec values, int limit)
-{
-    (void)limit;
-    ivec_store_halves(terms + 2 * at, values);
-}
-
-static weight_block stage(weight_block b, int64_t cols, int8_t *scratch)
-{
-    int8_t *to = scratch;
-    for (int64_t panel = 0; panel * PANEL_COLS < cols; panel++) {
-        const int8_t *from = b.data + panel * b.panel_step;
-        for (int64_t quad = 0; quad < b.quads; quad++, from += STEP_BYTES, to += 2 * STEP_BYTES) {
-#pragma GCC unroll 4
-            for (size_t at = 0; at < STEP_BYTES; at += sizeof(ivec)) {
-                ivec quads = ivec_load(from + at);
-                ivec_store(to + at, ivec_widen(quads, 0));
-                ivec_store(to + STEP_BYTES + at, ivec_widen(quads, 1));
-            }
-        }
-    }
-    return (weight_block){scratch, 2 * b.quads * STEP_BYTES, b.quads, b.scales};
-}
-
-ALWAYS_INLINE ivec offset_at(const weight_block *b, int64_t col)
-{
-    (void)b, (void)col;
-    return ivec_set(0);
-}
-
 #else
+typedef ivec dot_sums;
 
-/* ---- Bytes: a wide term is 256 · high + low, with both in a signed byte's range, and takes a pass for each ---- */
-
-ALWAYS_INLINE int pass_count(int limit)
+ALWAYS_INLINE dot_sums start_of(const term_group *terms)
 {
-    return limit > BYTE_LIMIT ? 2 : 1;
+    return ivec_set(terms->start);
 }
 
-ALWAYS_INLINE void store_terms(unsigned char *terms, int64_t at, ivec values, int limit)
+ALWAYS_INLINE ivec ivec_join(ivec sums)
 {
-    if (limit > BYTE_LIMIT) {
-        ivec_store_bytes(terms + at, ((values + 128) >> 8) + DOT_OFFSET);
-        terms += GROUP_COLS;
-    }
-    ivec_store_bytes(terms + at, values + DOT_OFFSET);
+    return sums;
 }
-
-/* Finds what DOT_OFFSET adds to each column's sum in a pass. */
-static weight_block stage(weight_block b, int64_t cols, int8_t *scratch)
-{
-    for (int64_t panel = 0; DOT_OFFSET != 0 && panel * PANEL_COLS < cols; panel++) {
-        const int8_t *from = b.data + panel * b.panel_step;
-        ivec sums[TILE_VECS] = {{0}};
-        for (int64_t quad = 0; quad < b.quads; quad++, from += STEP_BYTES) {
-#pragma GCC unroll 4
-            for (int j = 0; j < TILE_VECS; j++)
-                sums[j] = ivec_dot(sums[j], ivec_set(DOT_OFFSET * 0x01010101U), ivec_load(from + j * sizeof(ivec)));
-        }
-        memcpy(scratch + panel * STEP_BYTES, sums, STEP_BYTES);
-    }
-    b.offsets = scratch;
-    return b;
-}
-
-ALWAYS_INLINE ivec offset_at(const weight_block *b, int64_t col)
-{
-    return DOT_OFFSET != 0 ? ivec_load(b->offsets + col * LANE_BYTES) : ivec_set(0);
-}
-
 #endif
 
-/* ---- Either ---- */
-
-/* NaN if any value is not finite. */
-ALWAYS_INLINE float largest_magnitude(const float *x, int64_t length)
+ALWAYS_INLINE void add_step(int rows, const term_row *a, int64_t g, int64_t quad, const uint8_t *weights,
+                            dot_sums sums[TILE_ROWS][TILE_VECS])
 {
-    vec least = vec_set(0), spoilt = vec_set(0);
-    FOR_EACH_VECTOR(length, {
-        vec v = load(x + at, count);
-        least = vec_min(least, vec_minus_abs(v));
-        spoilt = vec_add(spoilt, vec_sub(v, v));
+    ivec w[TILE_VECS];
+    EACH(j, TILE_VECS) w[j] = ivec_load(weights + quad * STEP_BYTES + j * sizeof(ivec));
+    FOR_EACH_SUM(rows, TILE_VECS, sums[i][j] = ivec_dot(sums[i][j], ivec_set(a[i].groups[g].quads[quad]), w[j]));
+}
+
+ALWAYS_INLINE void add_scaled(ivec sums, vec scale, float *totals)
+{
+    vec_store(totals, vec_fma(ivec_to_floats(sums), scale, vec_load(totals)));
+}
+
+/* Adds the products of each row's group `g` to `totals`, which is [rows, PANEL_COLS]. `rows` is a constant. A 16-bit
+ * sum may wrap on the way, and ends exact if the weights are bounded. */
+ALWAYS_INLINE void add_group(int rows, const term_row *a, int64_t g, const uint8_t *weights, float *totals)
+{
+    dot_sums sums[TILE_ROWS][TILE_VECS];
+    FOR_EACH_SUM(rows, TILE_VECS, sums[i][j] = start_of(&a[i].groups[g]));
+#pragma GCC unroll 1
+    for (int64_t quad = 0; quad < GROUP_QUADS; quad += BUNDLE)
+        EACH(k, BUNDLE) add_step(rows, a, g, quad + k, weights, sums);
+
+    vec scale;
+    FOR_EACH_SUM(rows, TILE_VECS, {
+        if (j == 0)
+            scale = vec_set(a[i].groups[g].scale);
+        add_scaled(ivec_join(sums[i][j]), scale, totals + i * PANEL_COLS + j * LANES);
     });
-    float lanes[LANES];
-    vec_store(lanes, least);
-#pragma GCC unroll 4
-    for (int half = LANES / 2; half > 0; half /= 2)
-        for (int i = 0; i < half; i++)
-            lanes[i] = lanes[i] < lanes[i + half] ? lanes[i] : lanes[i + half];
-    return vec_sum(spoilt) - lanes[0];
 }
 
-/* The last vector is stored whole, which pads the terms with zeros to a whole quad. */
-static void quantise(const float *x, int64_t length, int limit, quantised_group *to)
+/* The same for one row, where 16 bits might hold no more than a pair of products. */
+ALWAYS_INLINE void add_unbounded_group(const term_group *terms, const uint8_t *weights, float *totals)
 {
-    quantiser q = quantiser_for(largest_magnitude(x, length), limit);
-    to->scale = q.scale;
-    FOR_EACH_VECTOR(length, {
-        vec rounded = vec_add(vec_mul(load(x + at, count), vec_set(q.inverse)), vec_set(INTEGER_ROUNDER));
-        store_terms(to->terms, at, (ivec)rounded, limit);
-    });
-}
-
-typedef struct {
-    const weight_block *b;
-    int passes;
-    bool accumulate;
-} block_product;
-
-/* One pass down the depth. `first` is the byte of each row's terms at which it starts. */
-ALWAYS_INLINE void add_products(int rows, int vecs, const quantised_group *a, int64_t first, const int8_t *panel,
-                                int64_t steps, ivec sums[TILE_ROWS][TILE_VECS])
-{
-    int64_t step = 0;
-    do {
-        FOR_EACH_SUM(rows, vecs, {
-            uint32_t terms;
-            memcpy(&terms, a[i].terms + first + step * LANE_BYTES, sizeof terms);
-            sums[i][j] = ivec_dot(sums[i][j], ivec_set(terms), ivec_load(panel + j * sizeof(ivec)));
-        });
-        panel += STEP_BYTES;
-    } while (++step < steps);
-}
-
-/* One register tile of c, from column `col`. `rows` and `vecs` are constants at every call. */
-ALWAYS_INLINE void multiply_tile(int rows, int vecs, const quantised_group *a, block_product p, int64_t col, tensor c)
-{
-    const int8_t *panel = p.b->data + col / PANEL_COLS * p.b->panel_step + col % PANEL_COLS * LANE_BYTES;
-    ivec sums[TILE_ROWS][TILE_VECS];
-    FOR_EACH_SUM(rows, vecs, sums[i][j] = ivec_set(0));
-    FOR_EACH_SUM(rows, 1, __builtin_prefetch(tensor_row(c, i) + col, 1));
-
-    for (int pass = 0; pass < p.passes; pass++) {
-        FOR_EACH_SUM(rows, vecs, sums[i][j] = (sums[i][j] << 8) - offset_at(p.b, col + j * LANES));
-        add_products(rows, vecs, a, pass * GROUP_COLS, panel, p.b->quads * (QUAD / DOT_TERMS), sums);
+    ivec sums[TILE_VECS];
+    EACH(j, TILE_VECS) sums[j] = ivec_set(terms->start);
+    for (int64_t quad = 0; quad < GROUP_QUADS; quad++, weights += STEP_BYTES) {
+        ivec four = ivec_set(terms->quads[quad]);
+        EACH(j, TILE_VECS) sums[j] += ivec_join(ivec_dot((dot_sums){0}, four, ivec_load(weights + j * sizeof(ivec))));
     }
-
-    FOR_EACH_SUM(rows, vecs, {
-        int64_t at = col + j * LANES, count = vecs > 1 ? LANES : c.cols - at;
-        float *to = tensor_row(c, i) + at;
-        vec weighted = vec_mul(ivec_to_floats(sums[i][j]), vec_load(p.b->scales + at));
-        store(to, vec_fma(weighted, vec_set(a[i].scale), p.accumulate ? load(to, count) : vec_set(0)), count);
-    });
+    EACH(j, TILE_VECS) add_scaled(sums[j], vec_set(terms->scale), totals + j * LANES);
 }
 
-/* `rows` rows of c. Columns past the last whole panel go a vector at a time. */
-ALWAYS_INLINE void multiply_strip(int rows, const quantised_group *a, block_product p, tensor c)
+/* Not inlined, or the compiler would try to keep the totals in registers too. */
+__attribute__((noinline)) static void add_tile_group(const term_row *a, int64_t g, const uint8_t *weights,
+                                                     float *totals)
 {
-    int64_t col = 0;
-    for (; col + PANEL_COLS <= c.cols; col += PANEL_COLS)
-        multiply_tile(rows, TILE_VECS, a, p, col, c);
-    for (; col < c.cols; col += LANES)
-        multiply_tile(rows, 1, a, p, col, c);
+    add_group(TILE_ROWS, a, g, weights, totals);
 }
 
-static void multiply(const quantised_group *a, int limit, const weight_block *b, bool accumulate, tensor c)
+/* A tile of any height against b's first panel. */
+static void add_tile(int64_t rows, const term_row *a, const weight_block *b, float *totals)
 {
-    block_product p = {b, pass_count(limit), accumulate};
-    int64_t row = 0;
-    for (; row + TILE_ROWS <= c.rows; row += TILE_ROWS)
-        multiply_strip(TILE_ROWS, a + row, p, tensor_rows(c, row, TILE_ROWS));
-    for (; row + 2 <= c.rows; row += 2)
-        multiply_strip(2, a + row, p, tensor_rows(c, row, 2));
-    if (row < c.rows)
-        multiply_strip(1, a + row, p, tensor_rows(c, row, 1));
+    bool sums_fit = DOT_BITS == 32 || b->bounded;
+    int64_t together = rows == TILE_ROWS && sums_fit ? b->groups : 0;
+    for (int64_t g = 0; g < together; g++)
+        add_tile_group(a, g, b->data + g * GROUP_BYTES, totals);
+
+    /* The rest, which is usually just the remainders, goes a row at a time. */
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t g = together; g < a[i].count; g++) {
+            const uint8_t *weights = b->data + (int64_t)a[i].groups[g].index * GROUP_BYTES;
+            if (sums_fit)
+                add_group(1, a + i, g, weights, totals + i * PANEL_COLS);
+            else
+                add_unbounded_group(&a[i].groups[g], weights, totals + i * PANEL_COLS);
+        }
+    }
+}
+
+ALWAYS_INLINE void multiply_tile(const term_row *a, const weight_block *b, bool accumulate, tensor c)
+{
+    _Alignas(64) float totals[TILE_ROWS * PANEL_COLS];
+    FOR_EACH_SUM(TILE_ROWS, TILE_VECS, vec_store(totals + i * PANEL_COLS + j * LANES, vec_set(0)));
+    for (int64_t i = 0; i < c.rows; i++)
+        EACH(line, ceil_div(PANEL_COLS, LINE_FLOATS)) __builtin_prefetch(tensor_row(c, i) + line * LINE_FLOATS, 1);
+    add_tile(c.rows, a, b, totals);
+    const float *scales = b->scales;
+    for (int64_t i = 0; i < c.rows; i++) {
+        float *to = tensor_row(c, i);
+        FOR_EACH_VECTOR(c.cols, {
+            vec before = accumulate ? load(to + at, count) : vec_set(0);
+            store(to + at, vec_fma(vec_load(totals + i * PANEL_COLS + at), vec_load(scales + at), before), count);
+        });
+    }
+}
+
+static void multiply(const term_row *a, const weight_block *b, bool accumulate, tensor c)
+{
+    weight_block panel = *b;
+    for (int64_t col = 0; col < c.cols; col += PANEL_COLS, panel.data += b->panel_step, panel.scales += PANEL_COLS) {
+        for (int64_t row = 0; row < c.rows; row += TILE_ROWS) {
+            tensor strip = tensor_rows(c, row, size_min(TILE_ROWS, c.rows - row));
+            if (col + PANEL_COLS <= c.cols && !accumulate) /* the usual case, compiled apart */
+                multiply_tile(a + row, &panel, false, tensor_cols(strip, col, PANEL_COLS));
+            else
+                multiply_tile(a + row, &panel, accumulate, tensor_cols(strip, col, size_min(PANEL_COLS, c.cols - col)));
+        }
+    }
 }
 
 #endif
