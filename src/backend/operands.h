@@ -6,12 +6,8 @@
 #include "base/tensor.h"
 #include "kernels/formulas.h"
 
-/* How a linear layer multiplies. The integer kinds need int8 weights, and quantise x as quantise.h describes. */
-typedef enum {
-    ARITHMETIC_FLOAT,
-    ARITHMETIC_WIDE,  /* x in ±8191 */
-    ARITHMETIC_NARROW /* x in ±127, which byte dot products multiply in one pass */
-} arithmetic_kind;
+/* How a linear layer multiplies. Integers need int8 weights, and quantise x as formulas.h describes. */
+typedef enum { ARITHMETIC_FLOAT, ARITHMETIC_INTEGER } arithmetic_kind;
 
 /* y = x · weightᵀ + bias. */
 typedef struct {
@@ -20,7 +16,6 @@ typedef struct {
     int64_t bias_first;
     const void *prepared;       /* optional: the weight as the back end laid it out; forward then needs no `weight` */
     arithmetic_kind arithmetic; /* unless float, `prepared` is from `prepare_int8_rows` */
-    int64_t split;              /* for integers: x's columns before this one share no scale with the rest */
 } linear_layer;
 
 enum { PREPARED_RUN = 64 };

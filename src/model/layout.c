@@ -111,7 +111,7 @@ static linear_layer linear(walk *w, const char *name, param weight, bool biased)
         add_bias(&layer, place(w, name, ".bias", bias_for(&weight)), 0);
     weight.layer = w->layer;
     if (w->prepared)
-        prepared_bind(&layer, &weight, param_is_int8(&weight, w->arch, w->precision));
+        prepared_bind(&layer, param_is_int8(&weight, w->arch, w->precision));
     return layer;
 }
 

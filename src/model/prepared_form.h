@@ -8,6 +8,6 @@
 /* In floats. With no `be`, it is the most that any back end asks for. */
 int64_t prepared_room(backend *be, const param *p, bool int8);
 /* For a layer whose `weight` points at that room. */
-void prepared_bind(linear_layer *layer, const param *p, bool int8);
+void prepared_bind(linear_layer *layer, bool int8);
 
 #endif

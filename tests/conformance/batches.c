@@ -79,6 +79,6 @@ void check_batch_independence(suite *s)
 void check_integer_batch_independence(suite *s)
 {
     suite_open(s, (backend_limits){1, 1, 1});
-    check_linear(s, 301, true, ARITHMETIC_WIDE);
-    check_linear(s, 301, true, ARITHMETIC_NARROW);
+    check_linear(s, 49, true, ARITHMETIC_INTEGER);
+    check_linear(s, 301, true, ARITHMETIC_INTEGER);
 }

@@ -23,7 +23,7 @@ typedef struct {
 static example example_new(suite *s, bool bounded, int64_t inputs)
 {
     vit22_error err;
-    example e = {{s->tested[1]}, {.arithmetic = ARITHMETIC_NARROW}, inputs};
+    example e = {{s->tested[1]}, {.arithmetic = ARITHMETIC_INTEGER}, inputs};
     e.weights = must_have(mem_alloc((size_t)(OUTPUTS * inputs), 1, &err), &err);
     e.x = must_have(mem_alloc((size_t)(ROWS * inputs), sizeof(float), &err), &err);
     random_stream random = random_start(22, RANDOM_SYNTHETIC, 0, 0);

@@ -32,9 +32,7 @@ enum {
     DX_IS_X = 1 << 12,
     COL_SCALE = 1 << 13,
     ONLY_PREPARED = 1 << 14, /* this and the next two leave the layer no plain weight */
-    WIDE = 1 << 15,
-    NARROW = 1 << 16,
-    SPLIT = 1 << 17
+    INTEGER = 1 << 15
 };
 
 static const int forward_options[] = {
@@ -53,12 +51,11 @@ static const int forward_options[] = {
     ONLY_PREPARED,
 };
 
-/* Each runs at both widths. */
 static const int integer_options[] = {
     0,
-    BIAS | MIDDLE_BIAS | GELU_APART | SPLIT,
+    BIAS | MIDDLE_BIAS | GELU_APART,
     BIAS | GELU_IN_PLACE | GELU_ON_ALL,
-    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE | SPLIT,
+    BIAS | COL_SCALE | RESIDUAL | ROW_SCALE,
     RESIDUAL | REPEATED_ROWS,
 };
 
@@ -90,12 +87,11 @@ static linear_layer make_layer(trial *t, const product_case *c)
     }
     if (c->options & (PREPARED | ONLY_PREPARED))
         layer.prepared = trial_prepare(t, layer.weight);
-    if (c->options & (WIDE | NARROW)) {
+    if (c->options & INTEGER) {
         layer.prepared = trial_prepare_int8(t, layer.weight);
-        layer.arithmetic = c->options & WIDE ? ARITHMETIC_WIDE : ARITHMETIC_NARROW;
-        layer.split = c->options & SPLIT ? s.k / 3 : 0;
+        layer.arithmetic = ARITHMETIC_INTEGER;
     }
-    if (c->options & (ONLY_PREPARED | WIDE | NARROW))
+    if (c->options & (ONLY_PREPARED | INTEGER))
         layer.weight = ABSENT;
     return layer;
 }
@@ -234,27 +230,26 @@ void compare_products(suite *s)
 
 static void compare_integers_in_turn(suite *s, sizes size, size_t turn)
 {
-    int options = integer_options[turn / 2 % COUNT_OF(integer_options)] | (turn % 2 ? WIDE : NARROW);
+    int options = integer_options[turn % COUNT_OF(integer_options)] | INTEGER;
     compare_case(s, "integer linear", run_linear, size, options);
 }
 
 void compare_integer_products(suite *s)
 {
     enum { STRIP = 13, PANEL = 65, VECTORS = 33 };
-    /* Either side of a group, and then past a block of columns, a block of rows and a slab. */
+    /* Either side of a group, and then past a run of columns, a strip of rows and a stretch. */
     static const sizes awkward[] = {{7, 9, 255}, {7, 9, 256},  {7, 9, 257}, {1, 257, 49},
                                     {3, 5, 771}, {13, 129, 9}, {415, 3, 5}, {2, 3, 4101}};
     /* Enough for five threads, by rows and by columns; and more rows of a slab than one thread has room for. */
-    static const sizes large[] = {{200, 9, 301}, {7, 300, 301}, {211, 1, 4101}};
+    static const sizes large[] = {{200, 9, 301}, {7, 300, 301}, {311, 1, 4101}};
     suite_open(s, (backend_limits){1, 1, 1});
     size_t turn = 0;
     for (int m = 1; m <= STRIP; m++)
         for (int n = 1; n <= PANEL; n++)
             compare_integers_in_turn(s, (sizes){m, n, 1 + (m + 2 * n) % VECTORS}, turn++);
     for (size_t i = 0; i < COUNT_OF(awkward); i++)
-        for (turn = 0; turn < 2 * COUNT_OF(integer_options); turn++)
+        for (turn = 0; turn < COUNT_OF(integer_options); turn++)
             compare_integers_in_turn(s, awkward[i], turn);
     for (size_t i = 0; i < COUNT_OF(large); i++)
-        for (turn = 6; turn < 8; turn++)
-            compare_integers_in_turn(s, large[i], turn);
+        compare_integers_in_turn(s, large[i], 3);
 }

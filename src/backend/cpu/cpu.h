@@ -80,7 +80,7 @@ void gemm_run(const cpu_backend *cpu, gemm_job job);
 /* integer.c. It works within gemm's scratch space, at any size. The job must have `prepared` and `finish`. */
 int64_t cpu_prepared_int8_floats(backend *be, int64_t out, int64_t in);
 void cpu_prepare_int8_rows(backend *be, weight_run run, const int8_t *values, const float *scales, float *memory);
-void integer_run(const cpu_backend *cpu, const linear_layer *layer, gemm_job job);
+void integer_run(const cpu_backend *cpu, gemm_job job);
 
 /* linear.c */
 int64_t cpu_prepared_floats(backend *be, int64_t out, int64_t in);

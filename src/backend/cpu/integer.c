@@ -128,9 +128,8 @@ static void multiply_slab(slab *s)
 }
 
 /* The threads' scratch space is used as one. */
-void integer_run(const cpu_backend *cpu, const linear_layer *layer, gemm_job job)
+void integer_run(const cpu_backend *cpu, gemm_job job)
 {
-    (void)layer;
     slab s = {cpu, &job, .terms = (term_row *)cpu->scratch, .runs = ceil_div(job.c.cols, PREPARED_RUN)};
     int64_t room = cpu->interface.threads * cpu->scratch_floats * (int64_t)sizeof(float) / (int64_t)sizeof(term_row);
     int64_t parts = ceil_div(job.c.rows, room / TILE_ROWS * TILE_ROWS), inputs = job.product.a.cols;

@@ -66,7 +66,7 @@ void cpu_linear(backend *be, const linear_layer *layer, tensor x, tensor y, epil
     if (layer->arithmetic == ARITHMETIC_FLOAT)
         gemm_run(cpu_of(be), job);
     else
-        integer_run(cpu_of(be), layer, job);
+        integer_run(cpu_of(be), job);
 }
 
 typedef struct {
