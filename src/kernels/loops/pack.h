@@ -4,6 +4,20 @@
 
 #include "kernels/loops/common.h"
 
+/* One row of a panel, padded with zeros to a whole vector, or to the panel's width if that is less. */
+ALWAYS_INLINE void copy_to_panel(const float *in, int64_t cols, int64_t ahead, int64_t width, float *out)
+{
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < cols; at += LANES) {
+        if (at % LINE_FLOATS == 0)
+            __builtin_prefetch(in + ahead + at);
+        if (cols == width && width % LANES != 0)
+            memcpy(out + at, in + at, (size_t)size_min(LANES, width - at) * sizeof(float));
+        else
+            store(out + at, load(in + at, cols - at), width - at);
+    }
+}
+
 /* Cuts `from` into panels of [rows, width]. A few rows go at a time, so that reads and writes both fill cache lines. */
 ALWAYS_INLINE void cut_into_panels(tensor from, int64_t width, float *to)
 {
@@ -14,16 +28,12 @@ ALWAYS_INLINE void cut_into_panels(tensor from, int64_t width, float *to)
         for (int64_t col = 0; col < from.cols; col += width) {
             const float *in = tensor_row(from, first) + col;
             float *out = to + col * from.rows + first * width;
-            if (col + width <= from.cols) {
-                for (int64_t k = 0; k < rows; k++) {
-                    __builtin_prefetch(in + k * from.stride + ahead);
-                    memcpy(out + k * width, in + k * from.stride, (size_t)width * sizeof(float));
-                }
-            } else {
-                memset(out, 0, (size_t)(rows * width) * sizeof(float));
-                for (int64_t k = 0; k < rows; k++)
-                    FOR_EACH_VECTOR(from.cols - col,
-                                    store(out + k * width + at, load(in + k * from.stride + at, count), count));
+            int64_t cols = size_min(width, from.cols - col);
+            for (int64_t k = 0; k < rows; k++, in += from.stride, out += width) {
+                if (cols == width)
+                    copy_to_panel(in, width, ahead, width, out);
+                else
+                    copy_to_panel(in, cols, ahead, width, out);
             }
         }
     }
