@@ -10,6 +10,7 @@
 
 enum {
     TILE_ROWS = 6,      /* of the matmul's register tile, in every set */
+    FETCH_FLOATS = 2,   /* a cache line in eight steps */
     MAX_PANEL_COLS = 64 /* every set's `panel_cols` divides this */
 };
 
@@ -24,6 +25,9 @@ typedef struct {
 typedef struct {
     const float *data;
     int64_t panel_step;
+    /* Optional: panels that come next, with the same step. Each tile of rows brings a run of each into L2, of
+     * FETCH_FLOATS for each step of the depth. */
+    const float *upcoming;
 } right_operand;
 
 static inline left_operand left_of(tensor a)

@@ -42,6 +42,17 @@ static right_operand right_block(const gemm_plan *plan, span depth, span cols, f
     return kernels->pack_right(tensor_block(p->b, depth, cols), scratch);
 }
 
+/* Prepared weights come straight from memory, so the next block of them is fetched while this one is multiplied. */
+static const float *upcoming_block(const gemm_plan *plan, span depth, span cols, span block_cols)
+{
+    int64_t next_col = block_cols.first + block_cols.count, next_depth = depth.first + depth.count;
+    if (!plan->job.prepared)
+        return NULL;
+    if (next_col < cols.first + cols.count)
+        return right_block(plan, depth, (span){next_col}, NULL).data;
+    return next_depth < plan->depth ? right_block(plan, (span){next_depth}, cols, NULL).data : NULL;
+}
+
 /* Adds one slice of the depth to a rectangle of the output. */
 static void multiply_slice(const gemm_plan *plan, span rows, span cols, span depth, float *scratch)
 {
@@ -49,7 +60,7 @@ static void multiply_slice(const gemm_plan *plan, span rows, span cols, span dep
     const gemm_job *job = &plan->job;
     bool accumulate = job->product.accumulate || depth.first > 0;
     bool finishing = job->finish && depth.first + depth.count == plan->depth;
-    int64_t strip_rows = finishing ? FINISH_ROWS : rows.count;
+    int64_t strip_rows = finishing || job->prepared ? FINISH_ROWS : rows.count;
     int64_t block_panels = BLOCK_FLOATS / kernels->panel_cols / size_max(depth.count, 1);
     int64_t blocks = ceil_div(ceil_div(cols.count, kernels->panel_cols), block_panels);
 
@@ -57,10 +68,13 @@ static void multiply_slice(const gemm_plan *plan, span rows, span cols, span dep
     for (int64_t block = 0; block < blocks; block++) {
         span block_cols = sub_span(cols, kernels->panel_cols, blocks, block);
         right_operand right = right_block(plan, depth, block_cols, scratch);
+        const float *upcoming = upcoming_block(plan, depth, cols, block_cols);
         for (int64_t row = 0; row < rows.count; row += strip_rows) {
             span strip = {rows.first + row, size_min(strip_rows, rows.count - row)};
             left_operand strip_left = left;
             strip_left.data += row / TILE_ROWS * left.tile_step;
+            int64_t fetched = row / TILE_ROWS * FETCH_FLOATS;
+            right.upcoming = upcoming && fetched < kernels->panel_cols ? upcoming + fetched * depth.count : NULL;
             kernels->multiply(strip_left, right, depth.count, accumulate, tensor_block(job->c, strip, block_cols));
             if (finishing)
                 job->finish(kernels, job->context, strip, block_cols);

@@ -6,6 +6,8 @@
 
 #define NEVER_INLINE static __attribute__((noinline))
 
+enum { UNROLL = LINE_FLOATS / FETCH_FLOATS };
+
 ALWAYS_INLINE void add_step(int rows, int vecs, const float *column, int64_t row_step, const float *panel,
                             vec sums[TILE_ROWS][TILE_VECS])
 {
@@ -15,23 +17,24 @@ ALWAYS_INLINE void add_step(int rows, int vecs, const float *column, int64_t row
 
 /* One register tile, c, of `vecs` vectors across. `rows` and `vecs` are constants at every call. A core that is shared
  * with another thread is limited by instructions and not by multipliers, so whole tiles are unrolled far. */
-ALWAYS_INLINE void multiply_tile(int rows, int vecs, left_operand a, const float *panel, int64_t depth, bool accumulate,
+ALWAYS_INLINE void multiply_tile(int rows, int vecs, left_operand a, right_operand b, int64_t depth, bool accumulate,
                                  tensor c)
 {
     vec sums[TILE_ROWS][TILE_VECS];
     FOR_EACH_SUM(rows, vecs, if (j * LANES % LINE_FLOATS == 0) __builtin_prefetch(tensor_row(c, i) + j * LANES, 1));
     FOR_EACH_SUM(rows, vecs, sums[i][j] = vec_set(0));
 
-    const float *column = a.data;
-    if (rows == TILE_ROWS && vecs == TILE_VECS) {
+    const float *column = a.data, *panel = b.data;
+    int64_t k = 0;
+    for (; rows == TILE_ROWS && vecs == TILE_VECS && k + UNROLL <= depth; k += UNROLL) {
+        __builtin_prefetch(b.upcoming + k * FETCH_FLOATS, 0, 2);
 #pragma GCC unroll 8
-        for (int64_t k = 0; k < depth; k++, column += a.step, panel += PANEL_COLS)
-            add_step(rows, vecs, column, a.row_step, panel, sums);
-    } else {
-#pragma GCC unroll 4
-        for (int64_t k = 0; k < depth; k++, column += a.step, panel += PANEL_COLS)
+        for (int i = 0; i < UNROLL; i++, column += a.step, panel += PANEL_COLS)
             add_step(rows, vecs, column, a.row_step, panel, sums);
     }
+#pragma GCC unroll 4
+    for (; k < depth; k++, column += a.step, panel += PANEL_COLS)
+        add_step(rows, vecs, column, a.row_step, panel, sums);
 
     int64_t last = c.cols - (int64_t)(vecs - 1) * LANES;
     if (accumulate)
@@ -44,9 +47,9 @@ ALWAYS_INLINE void multiply_tile(int rows, int vecs, left_operand a, const float
 ALWAYS_INLINE void multiply_tiles(left_operand a, right_operand b, int64_t depth, bool accumulate, tensor c)
 {
     for (int64_t row = 0; row < c.rows; row += TILE_ROWS, a.data += a.tile_step) {
-        const float *panel = b.data;
-        for (int64_t col = 0; col < c.cols; col += PANEL_COLS, panel += b.panel_step)
-            multiply_tile(TILE_ROWS, TILE_VECS, a, panel, depth, accumulate,
+        const float *upcoming = b.upcoming ? b.upcoming + row / TILE_ROWS * depth * FETCH_FLOATS : b.data;
+        for (int64_t col = 0, at = 0; col < c.cols; col += PANEL_COLS, at += b.panel_step)
+            multiply_tile(TILE_ROWS, TILE_VECS, a, (right_operand){b.data + at, 0, upcoming + at}, depth, accumulate,
                           (tensor){tensor_row(c, row) + col, TILE_ROWS, PANEL_COLS, c.stride});
     }
 }
@@ -71,7 +74,8 @@ NEVER_INLINE void multiply_transposed(left_operand a, right_operand b, int64_t d
 ALWAYS_INLINE void multiply_strip(int rows, left_operand a, right_operand b, int64_t depth, bool accumulate, tensor c)
 {
     for (int64_t col = 0; col < c.cols;) {
-        const float *panel = b.data + col / PANEL_COLS * b.panel_step + col % PANEL_COLS;
+        const float *start = b.data + col / PANEL_COLS * b.panel_step + col % PANEL_COLS;
+        right_operand panel = {start, 0, start};
         int64_t vectors = ceil_div(c.cols - col, LANES);
         int vecs = vectors >= TILE_VECS ? TILE_VECS : vectors >= 2 ? 2 : 1;
         tensor tile = tensor_cols(c, col, size_min((int64_t)vecs * LANES, c.cols - col));

@@ -28,10 +28,11 @@ ALWAYS_INLINE void add_rows(int n, const float *x, int64_t stride, int64_t width
 {
     vec sum[BUNDLE];
     EACH(i, n) sum[i] = vec_set(0);
-    FOR_EACH_VECTOR(width, EACH(i, n) {
-        vec v = means ? load_centred(x + i * stride + at, count, means[i]) : load(x + i * stride + at, count);
-        sum[i] = means ? vec_fma(v, v, sum[i]) : vec_add(sum[i], v);
-    });
+    FOR_EACH_VECTOR(
+        width, EACH(i, n) {
+            vec v = means ? load_centred(x + i * stride + at, count, means[i]) : load(x + i * stride + at, count);
+            sum[i] = means ? vec_fma(v, v, sum[i]) : vec_add(sum[i], v);
+        });
     EACH(i, n) sums[i] = vec_sum(sum[i]);
 }
 
