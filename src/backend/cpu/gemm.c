@@ -25,6 +25,8 @@ int64_t gemm_scratch_floats(void)
 static left_operand left_block(const gemm_plan *plan, span rows, span depth, float *scratch)
 {
     const product *p = &plan->job.product;
+    if (p->transpose_a && plan->job.c.cols <= plan->cpu->kernels->panel_cols) /* it is read only once */
+        return left_of_transposed(tensor_block(p->a, depth, rows));
     if (p->transpose_a)
         return plan->cpu->kernels->pack_left_transposed(tensor_block(p->a, depth, rows), scratch);
     return left_of(tensor_block(p->a, rows, depth));
