@@ -29,8 +29,8 @@ static int64_t even_split(int64_t batch, int64_t most)
 
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
 {
-    /* A narrow model's activations can stay in cache. A wider one gains more from long matmuls. */
-    int64_t tokens = arch->width <= 64 ? 800 : 1600;
+    /* A narrow model's activations can stay in cache, and a wide one's take much memory for no gain in speed. */
+    int64_t tokens = arch->width <= 64 || arch->width >= 768 ? 800 : 1600;
     return even_split(batch, size_max(1, tokens / arch_tokens(arch)));
 }
 
