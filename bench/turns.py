@@ -85,6 +85,8 @@ def peer_environment(threads: int, tuned_allocator: bool) -> dict[str, str]:
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "ORT_DISABLE_TELEMETRY": "1",
     }
+    if "avx512bw" in Path("/proc/cpuinfo").read_text():  # on a CPU that it does not know, it would fall back to AVX2
+        environment.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     if tuned_allocator and (tcmalloc := find_library("tcmalloc_minimal")):  # as PyTorch's own launcher does
         environment["LD_PRELOAD"] = tcmalloc
     return environment

@@ -1,7 +1,6 @@
 """OpenBLAS's sgemm, from the build that SciPy ships."""
 
 import ctypes
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from peers.products import Matrix, is_transposed, make_product, stride
 
 ROW_MAJOR, AS_IT_IS, TRANSPOSED = 101, 111, 112
 
-if "avx512bw" in Path("/proc/cpuinfo").read_text():  # on a CPU that it does not know, it would fall back to AVX2
-    os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
 blas = ctypes.CDLL(str(Path(scipy_openblas32.get_lib_dir(), scipy_openblas32.get_library(fullname=True))))
 blas.scipy_openblas_get_corename.restype = ctypes.c_char_p
 KERNELS = blas.scipy_openblas_get_corename().decode()

@@ -28,7 +28,7 @@ PEERS = [  # precision, name, module and way
 ]
 OVER_PEERS = {"fp32": 1.1, "int8": 1.15}
 INT8_OVER_FP32 = {"vit-b": 1.4, "dinov2-s": 1.25}
-ROUNDS = {("vit-b", 1): 11, ("vit-b", 8): 3, ("dinov2-s", 1): 11, ("dinov2-s", 8): 5}
+ROUNDS = {("vit-b", 1): 11, ("vit-b", 8): 7, ("dinov2-s", 1): 11, ("dinov2-s", 8): 11}
 TOLERANCE = 1e-3  # of an fp32 peer's outputs, as a share of the largest
 HEADINGS = "Model | Batch | Precision | Library | ms an image | vit22's ratio | Share of the fp32 peak | Cosine to fp32"
 

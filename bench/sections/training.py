@@ -8,7 +8,7 @@ from tables import against, print_table, spread, verdict
 from turns import Contestant, Peak, fastest, matmul_worker, peer_worker, race, step_worker
 
 TARGETS = {"micro": (2.0, 0.55), "tiny": (1.5, 0.70), "small": (1.3, 0.75), "base": (1.25, 0.75)}  # ratio and MFU
-ROUNDS = {"micro": 15, "tiny": 7, "small": 5, "base": 3}
+ROUNDS = {"micro": 15, "tiny": 11, "small": 7, "base": 7}
 WAYS = ("eager", "compiled")
 
 
