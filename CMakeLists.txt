@@ -3,6 +3,7 @@ project(vit22 VERSION 0.1.0 LANGUAGES C)
 
 option(VIT22_TESTS "Build the tests, which need cmocka" OFF)
 option(VIT22_DOWNLOADS "Download hf: models, if libcurl and Nettle are there" ON)
+option(VIT22_VIDEO "Read videos, if FFmpeg's headers are there" ON)
 option(VIT22_WERROR "Treat warnings as errors" OFF)
 option(VIT22_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VIT22_RACES "Build with ThreadSanitizer instead" OFF)

@@ -28,7 +28,7 @@ demo:
 	@scripts/demo.sh "$(BUILD)"
 
 configure-tests:
-	@scripts/packages.sh build test
+	@scripts/packages.sh build test clips
 	$(configure) -DVIT22_TESTS=ON
 
 # Tests share the cores, so their idle threads must sleep and not spin.
@@ -43,7 +43,7 @@ parity: configure-tests
 
 bench: all
 	$(compile) --target step_worker matmul_worker monitor_cost probe_driver
-	@scripts/packages.sh bench demo
+	@scripts/packages.sh bench demo clips footage
 	scripts/bench-python.sh bench/run.py --build "$(BUILD)" $(ARGS)
 
 experiment: all

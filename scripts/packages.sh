@@ -13,15 +13,20 @@ build   gcc                     gcc          program:${CC:-cc}
 build   cmake                   cmake        program:cmake
 build   ninja-build             ninja        program:ninja
 build   pkg-config              pkgconf      program:pkg-config
+build   libavcodec-dev          ffmpeg       library:libavcodec
+build   libavformat-dev         ffmpeg       library:libavformat
 build   libcurl4-openssl-dev    curl         library:libcurl
 build   libexif-dev             libexif      library:libexif
 build   libjansson-dev          jansson      library:jansson
 build   libjpeg-dev             jpeg-turbo   library:libjpeg
 build   libpng-dev              libpng       library:libpng
+build   libswscale-dev          ffmpeg       library:libswscale
 build   libutf8proc-dev         utf8proc     library:libutf8proc
 build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
+clips   ffmpeg                  ffmpeg       program:ffmpeg
+footage opencv-doc              -            folder:/usr/share/doc/opencv-doc/examples/data
 demo    dataset-fashion-mnist   -            folder:$data
 bench   g++                     gcc          program:g++
 bench   libtcmalloc-minimal4    gperftools   -
@@ -84,7 +89,7 @@ missing="" homebrew=""
 while read -r group debian_name homebrew_name probe; do
     if [[ " $* " == *" $group "* && "$missing " != *" $debian_name "* ]] && ! is_present "$debian_name" "$probe"; then
         missing+=" $debian_name"
-        [[ $homebrew_name == - ]] || homebrew+=" $homebrew_name"
+        [[ $homebrew_name == - || "$homebrew " == *" $homebrew_name "* ]] || homebrew+=" $homebrew_name"
     fi
 done <<<"$(table)"
 [[ -n $missing ]] || exit 0

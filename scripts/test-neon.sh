@@ -19,7 +19,7 @@ trap 'exit 130' INT TERM
 # Without OpenMP the tasks run in turn, which checks the same arithmetic; the native suite covers real threads.
 cmake -S . -B "$folder" -G Ninja --log-level=ERROR -DVIT22_TESTS=ON -DVIT22_WERROR=ON -DVIT22_DOWNLOADS=OFF \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
-    -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DCMAKE_EXE_LINKER_FLAGS=-static
+    -DVIT22_VIDEO=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DCMAKE_EXE_LINKER_FLAGS=-static
 cmake --build "$folder" --target conformance
 suite=$folder/tests/conformance/conformance
 

@@ -4,10 +4,12 @@ add_library(test_support STATIC support/test.c)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::cmocka m)
 
-# Makers of small images and data sets.
+# Makers of small images, clips and data sets.
 file(GLOB fixture_sources CONFIGURE_DEPENDS fixtures/*.c)
 add_library(test_fixtures STATIC ${fixture_sources})
 target_link_libraries(test_fixtures PUBLIC test_support PkgConfig::images PkgConfig::formats)
+target_include_directories(test_fixtures PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test_fixtures PUBLIC CAN_DECODE_VIDEO=$<BOOL:${can_decode_video}>)
 
 # register_test(NAME command...). A test that exits with 77 was skipped.
 function(register_test name)

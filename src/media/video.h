@@ -6,7 +6,8 @@
 #include "media/image.h"
 
 /* Whether a file is meant as a video: by its first bytes or, unless those are a still image's, by its extension. So a
- * damaged ".mp4" is one, as is any GIF, and so is a URL, for video_sample to refuse. It never loads FFmpeg. */
+ * damaged ".mp4" is one, as is any GIF, and so are URLs, playlists and sound files, for video_sample to refuse by
+ * name. It never loads FFmpeg. */
 bool video_claims(const char *path);
 /* The same for a file that was found in a folder, where playlists and sound files are not wanted. */
 bool video_belongs_in_listing(const char *path, bool *belongs, vit22_error *err);
@@ -25,7 +26,7 @@ typedef bool (*frame_visitor)(void *context, const video_frame *frame, vit22_err
 
 typedef struct {
     int64_t samples;
-    int threads; /* for the decoder; they change no pixel */
+    int threads; /* with two or more, a second thread decodes during each visit; that changes no result */
     frame_visitor visit;
     void *context;
 } video_request;
