@@ -22,30 +22,40 @@ ffmpeg_functions ffmpeg;
 static bool loaded;
 static char load_failure[256], versions[96];
 
-static _Thread_local bool hushed;
 static _Thread_local ffmpeg_log heard;
 
 /* ---- The log ---- */
 
+/* Its address tells a watched codec, and each thread's copy of one, from any other in the process. */
+static enum AVPixelFormat get_watched_format(AVCodecContext *codec, const enum AVPixelFormat *formats)
+{
+    return ffmpeg.avcodec_default_get_format(codec, formats);
+}
+
+void ffmpeg_watch(AVCodecContext *codec, atomic_bool *troubled)
+{
+    codec->get_format = get_watched_format;
+    codec->opaque = troubled;
+}
+
+static bool has_class(const void *source, const AVClass *class)
+{
+    return source && *(const AVClass *const *)source == class;
+}
+
 static void hear(void *source, int level, const char *format, va_list arguments)
 {
-    if (!hushed) {
-        ffmpeg.av_log_default_callback(source, level, format, arguments);
-        return;
-    }
     heard.wanted_another_file |= text_starts_with(format, "Skipped opening external track");
-    if (level > AV_LOG_ERROR)
+    if (level > AV_LOG_ERROR && !text_starts_with(format, "concealing"))
         return;
-    heard.demuxer_complained |= source && *(const AVClass **)source == ffmpeg.avformat_get_class();
+    const AVCodecContext *codec = source;
+    if (has_class(source, ffmpeg.avcodec_get_class()) && codec->get_format == get_watched_format)
+        atomic_store((atomic_bool *)codec->opaque, true);
+    heard.demuxer_complained |= has_class(source, ffmpeg.avformat_get_class());
     if (heard.complaint[0])
         return;
     text_print(heard.complaint, sizeof heard.complaint, format, arguments);
     heard.complaint[strcspn(heard.complaint, "\n")] = '\0';
-}
-
-void ffmpeg_hush(bool on)
-{
-    hushed = on;
 }
 
 const ffmpeg_log *ffmpeg_listen(void)
@@ -82,7 +92,6 @@ static const struct {
     {"av_frame_ref", &ffmpeg.av_frame_ref},
     {"av_frame_unref", &ffmpeg.av_frame_unref},
     {"av_free", &ffmpeg.av_free},
-    {"av_log_default_callback", &ffmpeg.av_log_default_callback},
     {"av_log_set_callback", &ffmpeg.av_log_set_callback},
     {"av_malloc", &ffmpeg.av_malloc},
     {"av_packet_alloc", &ffmpeg.av_packet_alloc},
@@ -96,10 +105,12 @@ static const struct {
     {"av_strdup", &ffmpeg.av_strdup},
     {"av_strerror", &ffmpeg.av_strerror},
     {"avcodec_alloc_context3", &ffmpeg.avcodec_alloc_context3},
+    {"avcodec_default_get_format", &ffmpeg.avcodec_default_get_format},
     {"avcodec_descriptor_get", &ffmpeg.avcodec_descriptor_get},
     {"avcodec_find_decoder", &ffmpeg.avcodec_find_decoder},
     {"avcodec_flush_buffers", &ffmpeg.avcodec_flush_buffers},
     {"avcodec_free_context", &ffmpeg.avcodec_free_context},
+    {"avcodec_get_class", &ffmpeg.avcodec_get_class},
     {"avcodec_get_name", &ffmpeg.avcodec_get_name},
     {"avcodec_open2", &ffmpeg.avcodec_open2},
     {"avcodec_parameters_to_context", &ffmpeg.avcodec_parameters_to_context},

@@ -6,6 +6,7 @@
 #include <libavformat/avformat.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 
@@ -22,7 +23,6 @@ typedef struct {
     __typeof__(av_frame_ref) *av_frame_ref;
     __typeof__(av_frame_unref) *av_frame_unref;
     __typeof__(av_free) *av_free;
-    __typeof__(av_log_default_callback) *av_log_default_callback;
     __typeof__(av_log_set_callback) *av_log_set_callback;
     __typeof__(av_malloc) *av_malloc;
     __typeof__(av_packet_alloc) *av_packet_alloc;
@@ -36,10 +36,12 @@ typedef struct {
     __typeof__(av_strdup) *av_strdup;
     __typeof__(av_strerror) *av_strerror;
     __typeof__(avcodec_alloc_context3) *avcodec_alloc_context3;
+    __typeof__(avcodec_default_get_format) *avcodec_default_get_format;
     __typeof__(avcodec_descriptor_get) *avcodec_descriptor_get;
     __typeof__(avcodec_find_decoder) *avcodec_find_decoder;
     __typeof__(avcodec_flush_buffers) *avcodec_flush_buffers;
     __typeof__(avcodec_free_context) *avcodec_free_context;
+    __typeof__(avcodec_get_class) *avcodec_get_class;
     __typeof__(avcodec_get_name) *avcodec_get_name;
     __typeof__(avcodec_open2) *avcodec_open2;
     __typeof__(avcodec_parameters_to_context) *avcodec_parameters_to_context;
@@ -68,7 +70,8 @@ typedef struct {
 /* Filled by ffmpeg_load. */
 extern ffmpeg_functions ffmpeg;
 
-/* From any thread. Libraries that are missing are VIT22_ERROR_UNSUPPORTED. */
+/* From any thread. Libraries that are missing are VIT22_ERROR_UNSUPPORTED. It takes over FFmpeg's log, which is one for
+ * the whole process, and prints none of it. */
 bool ffmpeg_load(vit22_error *err);
 /* Only after ffmpeg_load. */
 const char *ffmpeg_versions(void);
@@ -79,9 +82,8 @@ typedef struct {
     bool demuxer_complained, wanted_another_file;
 } ffmpeg_log;
 
-/* While it is on, what FFmpeg logs on this thread is not printed. Other threads' messages go to FFmpeg's own printer.
- */
-void ffmpeg_hush(bool on);
+/* Sets `*troubled` when the codec, on any of its threads, logs an error or patches a frame. Call it before opening. */
+void ffmpeg_watch(AVCodecContext *codec, atomic_bool *troubled);
 /* Empties this thread's log and returns it. Call it before each call whose result may go to ffmpeg_check. */
 const ffmpeg_log *ffmpeg_listen(void);
 /* Fails for a negative `code`, with `what` and FFmpeg's reason. */

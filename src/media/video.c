@@ -23,7 +23,6 @@ typedef struct {
 static void *run_search(void *context)
 {
     search *s = context;
-    ffmpeg_hush(true);
     s->ok = finder_next(s->finder, &s->found, &s->err);
     return NULL;
 }
@@ -75,11 +74,9 @@ static bool sample_file(const video_file *file, video_request request, vit22_err
 {
     if (!ffmpeg_load(err))
         return false;
-    ffmpeg_hush(true);
     frame_finder finder;
-    bool ok = finder_open(&finder, file, request.samples, err) && visit_all(&finder, request, err);
+    bool ok = finder_open(&finder, file, request.samples, request.threads, err) && visit_all(&finder, request, err);
     finder_close(&finder);
-    ffmpeg_hush(false);
     return ok;
 }
 

@@ -26,7 +26,7 @@ typedef bool (*frame_visitor)(void *context, const video_frame *frame, vit22_err
 
 typedef struct {
     int64_t samples;
-    int threads; /* with two or more, a second thread decodes during each visit; that changes no result */
+    int threads; /* for decoding; they change no pixel and no verdict */
     frame_visitor visit;
     void *context;
 } video_request;

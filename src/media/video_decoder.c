@@ -11,7 +11,18 @@ static bool has_property(const video_decoder *decoder, int property)
     return descriptor && descriptor->props & property;
 }
 
-static bool open_codec(video_decoder *decoder, vit22_error *err)
+/* FFmpeg deals packets to its threads in turn. Half are skipped and the rest wait for each other, so it takes several
+ * threads to keep a core busy. */
+static int threads_for(const AVCodecParameters *parameters, int threads)
+{
+    enum { SMALL_PIXELS = 1 << 16, PER_CORE = 4 };
+    bool is_small = parameters->width > 0 && (int64_t)parameters->width * parameters->height < SMALL_PIXELS;
+    if (threads < 2 || parameters->codec_id != AV_CODEC_ID_H264 || is_small)
+        return 1;
+    return (int)size_min((int64_t)threads * PER_CORE, MOST_DECODER_THREADS);
+}
+
+static bool open_codec(video_decoder *decoder, int threads, vit22_error *err)
 {
     const AVCodecParameters *parameters = decoder->packets.stream->codecpar;
     const AVCodec *kind = ffmpeg.avcodec_find_decoder(parameters->codec_id);
@@ -23,7 +34,9 @@ static bool open_codec(video_decoder *decoder, vit22_error *err)
     if (!ffmpeg_allocated(codec, err) ||
         !ffmpeg_check(ffmpeg.avcodec_parameters_to_context(codec, parameters), "its header cannot be read", err))
         return false;
-    codec->thread_count = 1;
+    codec->thread_count = decoder->threads = threads_for(parameters, threads);
+    codec->thread_type = FF_THREAD_FRAME;
+    ffmpeg_watch(codec, &decoder->troubled);
     codec->max_pixels = IMAGE_MAX_PIXELS;
     /* H.264's decoder marks the frames that it had to patch, and if told to stop at errors refuses many sound files.
      * Unless it is strict, it drops a frame while it learns how far the stream reorders them. */
@@ -54,11 +67,11 @@ static void enter_at_packet(video_decoder *decoder)
     decoder->ended = false;
 }
 
-bool decoder_open(video_decoder *decoder, const video_file *file, vit22_error *err)
+bool decoder_open(video_decoder *decoder, const video_file *file, int threads, vit22_error *err)
 {
     *decoder = (video_decoder){.latest_sent = NO_TIME};
     if (!packets_open(&decoder->packets, file, err) || !find_first_key(&decoder->packets, err) ||
-        !open_codec(decoder, err))
+        !open_codec(decoder, threads, err))
         return false;
     decoder->packets_give_times = !has_property(decoder, AV_CODEC_PROP_REORDER);
     enter_at_packet(decoder);
@@ -85,7 +98,8 @@ static int64_t claim_time(video_decoder *decoder)
 static void add_time(video_decoder *decoder, int64_t time)
 {
     /* The decoder holds back no more frames than this, so any other packets gave none. */
-    while (decoder->unclaimed_count > size_min(decoder->codec->has_b_frames, COUNT_OF(decoder->unclaimed) - 1))
+    int64_t most = size_min(decoder->codec->has_b_frames, MOST_REORDERED) + decoder->threads - 1;
+    while (decoder->unclaimed_count > most)
         claim_time(decoder);
     int at = decoder->unclaimed_count++;
     for (; at > 0 && decoder->unclaimed[at - 1] > time; at--)
@@ -100,6 +114,15 @@ int64_t decoder_time_of(const video_decoder *decoder, const AVFrame *frame)
 
 /* ---- Decoding ---- */
 
+static bool is_interlaced(const AVFrame *frame)
+{
+#ifdef AV_FRAME_FLAG_INTERLACED
+    return frame->flags & AV_FRAME_FLAG_INTERLACED;
+#else
+    return frame->interlaced_frame;
+#endif
+}
+
 static bool check_decoding(const video_decoder *decoder, int code, vit22_error *err)
 {
     if (code == AVERROR_PATCHWELCOME)
@@ -108,16 +131,29 @@ static bool check_decoding(const video_decoder *decoder, int code, vit22_error *
     return ffmpeg_check(code, "a frame is damaged", err);
 }
 
+bool decoder_is_far_from(const video_decoder *decoder, const planned_sample *sample)
+{
+    return !decoder->packets.ended && sample->key > decoder->latest_sent + 2 * decoder->step;
+}
+
+/* Whether the next frame to be wanted, if any, is past a jump. */
+static bool has_sent_enough(const video_decoder *decoder)
+{
+    const planned_sample *sample = video_plan_first_unsent(decoder->plan);
+    return !sample || decoder_is_far_from(decoder, sample);
+}
+
 static bool send_packet(video_decoder *decoder, vit22_error *err)
 {
     packet_reader *packets = &decoder->packets;
-    if (!decoder->has_packet && !packets_next(packets, err))
+    bool is_enough = decoder->plan && !decoder->has_packet && has_sent_enough(decoder);
+    if (!is_enough && !decoder->has_packet && !packets_next(packets, err))
         return false;
     decoder->has_packet = false;
     ffmpeg_listen();
-    if (packets->ended)
+    if (is_enough || packets->ended)
         return check_decoding(decoder, ffmpeg.avcodec_send_packet(decoder->codec, NULL), err);
-    bool is_spare = decoder->plan && !video_plan_wants(decoder->plan, packets->time);
+    bool is_spare = decoder->plan && !(packets->is_shown && video_plan_mark_sent(decoder->plan, packets->time));
     decoder->codec->skip_frame = is_spare ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
     decoder->latest_sent = size_max(decoder->latest_sent, packets->time);
     if (packets->is_shown)
@@ -125,7 +161,8 @@ static bool send_packet(video_decoder *decoder, vit22_error *err)
     packets->packet->pts = packets->time;
     int code = ffmpeg.avcodec_send_packet(decoder->codec, packets->packet);
     /* Frames that are shown before the entry may refer to what lies before it. */
-    return (code == AVERROR_INVALIDDATA && packets->time < decoder->entry) || check_decoding(decoder, code, err);
+    bool is_leading = packets->time < decoder->entry && decoder->threads == 1;
+    return (code == AVERROR_INVALIDDATA && is_leading) || check_decoding(decoder, code, err);
 }
 
 /* `*got` is false if the decoder needs a packet, or has ended. */
@@ -135,6 +172,9 @@ static bool receive_frame(video_decoder *decoder, AVFrame *frame, bool *got, vit
     int code = ffmpeg.avcodec_receive_frame(decoder->codec, frame);
     decoder->ended = code == AVERROR_EOF;
     *got = code >= 0;
+    /* A field with parts missing is neither patched nor logged. */
+    if (decoder->threads > 1 && (atomic_load(&decoder->troubled) || (*got && is_interlaced(frame))))
+        return FAIL(err, VIT22_ERROR_DAMAGED, "it must be decoded on one thread");
     if (!*got)
         return decoder->ended || code == AVERROR(EAGAIN) || check_decoding(decoder, code, err);
     frame->best_effort_timestamp = claim_time(decoder);
@@ -206,15 +246,6 @@ bool decoder_can_jump(const video_decoder *decoder)
     default: /* a palette can change at any packet */
         return has_property(decoder, AV_CODEC_PROP_INTRA_ONLY) && decoder->codec->pix_fmt != AV_PIX_FMT_PAL8;
     }
-}
-
-static bool is_interlaced(const AVFrame *frame)
-{
-#ifdef AV_FRAME_FLAG_INTERLACED
-    return frame->flags & AV_FRAME_FLAG_INTERLACED;
-#else
-    return frame->interlaced_frame;
-#endif
 }
 
 /* A higher temporal layer of HEVC may refer to a lower one's "non-reference" frames. The hvcC record counts them. */

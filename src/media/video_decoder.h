@@ -1,30 +1,36 @@
 /* Packets to frames, in the order that they are shown.
  *
- * FFmpeg's own threads are not used. With them it loses the marks on damaged frames, and patches those frames from
- * whatever its buffers held, so both the verdict and the pixels would depend on the thread count. */
+ * On several threads FFmpeg loses the marks on damaged frames, and may patch them from whatever its buffers held. So
+ * only H.264 gets them, since its decoder logs all such trouble, and then any trouble at all is VIT22_ERROR_DAMAGED:
+ * the caller must try again with one thread for the true verdict. */
 #ifndef VIT22_MEDIA_VIDEO_DECODER_H
 #define VIT22_MEDIA_VIDEO_DECODER_H
 
 #include "media/video_plan.h"
 
+enum { MOST_DECODER_THREADS = 16 };
+
 /* It must not move while it is open. */
 typedef struct {
     packet_reader packets;
     AVCodecContext *codec;
+    int threads;
     bool packets_give_times; /* or else the nth frame shown gets the nth time in the file */
-    const video_plan *plan;  /* if set, frames that neither it nor other frames need are left out */
-    bool ended;
-    int64_t latest_sent;
+    video_plan *plan;        /* if set, frames that neither it nor other frames need are left out */
+    int64_t step;            /* the usual time between frames */
+    bool ended;              /* the frames have run out, if only until a jump */
 
     /* Private. */
+    atomic_bool troubled;
+    int64_t latest_sent;
     bool has_packet; /* the reader's current one has yet to be sent */
     int64_t entry;   /* the key frame that decoding began at */
-    int64_t unclaimed[2 * MOST_REORDERED];
+    int64_t unclaimed[MOST_REORDERED + MOST_DECODER_THREADS];
     int unclaimed_count;
 } video_decoder;
 
 /* Close it after a failure too. */
-bool decoder_open(video_decoder *decoder, const video_file *file, vit22_error *err);
+bool decoder_open(video_decoder *decoder, const video_file *file, int threads, vit22_error *err);
 void decoder_close(video_decoder *decoder);
 
 /* Fills `frame`, unless the decoder has then ended. */
@@ -33,6 +39,8 @@ int64_t decoder_time_of(const video_decoder *decoder, const AVFrame *frame);
 /* Drops the frames that are decoded but not yet given, and fails if one is damaged: earlier frames may be built on it.
  */
 bool decoder_drain(video_decoder *decoder, AVFrame *scratch, vit22_error *err);
+/* Whether a jump to the sample would save any decoding. */
+bool decoder_is_far_from(const video_decoder *decoder, const planned_sample *sample);
 /* Drains, and goes on from the sample's key frame. */
 bool decoder_jump(video_decoder *decoder, const planned_sample *sample, AVFrame *scratch, vit22_error *err);
 

@@ -23,21 +23,22 @@ static bool make_plan(frame_finder *finder, packet_reader *scout, vit22_error *e
     video_survey survey;
     if (!video_survey_take(scout, &survey, err))
         return false;
-    decoder->packets_give_times |= survey.states_reordering;
+    /* Some files with B-frames state times that only count the packets. */
+    decoder->packets_give_times |= survey.has_times && (survey.is_reordered || decoder->codec->has_b_frames == 0);
     finder->start = held_time(finder);
-    finder->step = survey.step;
+    decoder->step = survey.step;
     /* Where packets have only an order, a key frame may be shown later than its place suggests. */
     bool is_vague = !decoder->packets_give_times && decoder->codec->has_b_frames > 0;
     int64_t margin = is_vague ? size_mul(survey.step, MOST_REORDERED) : 0;
     return video_plan_make(scout, &survey, finder->start, margin, &finder->plan, err);
 }
 
-bool finder_open(frame_finder *finder, const video_file *file, int64_t samples, vit22_error *err)
+static bool open_with(frame_finder *finder, const video_file *file, int64_t samples, int threads, vit22_error *err)
 {
     *finder = (frame_finder){.plan.count = samples, .held = ffmpeg.av_frame_alloc(), .ahead = ffmpeg.av_frame_alloc()};
     packet_reader scout = {0};
     bool ok = ffmpeg_allocated(finder->held, err) && ffmpeg_allocated(finder->ahead, err) &&
-              decoder_open(&finder->decoder, file, err) && hold_first_frame(finder, err) &&
+              decoder_open(&finder->decoder, file, threads, err) && hold_first_frame(finder, err) &&
               packets_open(&scout, file, err) && make_plan(finder, &scout, err);
     packets_close(&scout);
     if (!ok)
@@ -54,6 +55,25 @@ void finder_close(frame_finder *finder)
     ffmpeg.av_frame_free(&finder->ahead);
     decoder_close(&finder->decoder);
     mem_free(finder->plan.samples);
+}
+
+static bool may_be_due_to_threads(const frame_finder *finder, const vit22_error *err)
+{
+    return finder->decoder.threads > 1 && err->status != VIT22_ERROR_IO && err->status != VIT22_ERROR_MEMORY;
+}
+
+static bool reopen_on_one_thread(frame_finder *finder, vit22_error *err)
+{
+    const video_file *file = finder->decoder.packets.file;
+    int64_t samples = finder->plan.count;
+    finder_close(finder);
+    return open_with(finder, file, samples, 1, err);
+}
+
+bool finder_open(frame_finder *finder, const video_file *file, int64_t samples, int threads, vit22_error *err)
+{
+    return open_with(finder, file, samples, threads, err) ||
+           (may_be_due_to_threads(finder, err) && reopen_on_one_thread(finder, err));
 }
 
 /* Holds the last frame that starts by `time`. One that is no later than the frame before it is never on show. */
@@ -91,14 +111,14 @@ static bool try_to_reach(frame_finder *finder, int64_t index, vit22_error *err)
 {
     video_decoder *decoder = &finder->decoder;
     const planned_sample *sample = &finder->plan.samples[index];
-    bool is_far = sample->key > decoder->latest_sent + 2 * finder->step && !decoder->packets.ended;
-    if (finder->may_jump && is_far && !jump(finder, sample, err))
+    if (finder->may_jump && decoder_is_far_from(decoder, sample) && !jump(finder, sample, err))
         return false;
     if (!decode_until(finder, sample->frame, err))
         return false;
     /* The frame before a missing one may have been left out. */
     if (decoder->plan && held_time(finder) != sample->frame)
         return FAIL(err, VIT22_ERROR_DAMAGED, "a frame is missing");
+    finder->plan.samples[index].is_sent = true; /* it may have gone before there was a plan */
     return index + 1 < finder->plan.count || decoder_drain(decoder, finder->ahead, err);
 }
 
@@ -109,18 +129,32 @@ static bool start_again_plainly(frame_finder *finder, vit22_error *err)
     bool packets_give_times = decoder->packets_give_times;
     finder->may_jump = finder->took_shortcut = false;
     decoder_close(decoder);
-    if (!decoder_open(decoder, file, err))
+    if (!decoder_open(decoder, file, 1, err))
         return false;
     decoder->packets_give_times = packets_give_times;
     return hold_first_frame(finder, err);
 }
 
-static bool reach(frame_finder *finder, int64_t index, vit22_error *err)
+static bool reach_on_one_thread(frame_finder *finder, int64_t index, vit22_error *err)
 {
     if (try_to_reach(finder, index, err))
         return true;
     return finder->took_shortcut && err->status == VIT22_ERROR_DAMAGED && start_again_plainly(finder, err) &&
            try_to_reach(finder, index, err);
+}
+
+/* After trouble on several threads, it takes every step that one thread would have taken. */
+static bool reach(frame_finder *finder, int64_t index, vit22_error *err)
+{
+    if (finder->decoder.threads == 1)
+        return reach_on_one_thread(finder, index, err);
+    if (try_to_reach(finder, index, err))
+        return true;
+    bool ok = may_be_due_to_threads(finder, err) && reopen_on_one_thread(finder, err);
+    for (int64_t i = 0; ok && i <= index; i++)
+        ok = reach_on_one_thread(finder, i, err);
+    finder->next_sample = index;
+    return ok;
 }
 
 bool finder_next(frame_finder *finder, found_frame *found, vit22_error *err)

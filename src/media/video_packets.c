@@ -132,7 +132,8 @@ static bool choose_ticks(packet_reader *reader, vit22_error *err)
 
 bool packets_open(packet_reader *reader, const video_file *file, vit22_error *err)
 {
-    *reader = (packet_reader){file, .packet = ffmpeg.av_packet_alloc(), .last_clock = NO_TIME, .latest = NO_TIME};
+    *reader = (packet_reader){file, .packet = ffmpeg.av_packet_alloc(), .origin = NO_TIME, .last_clock = NO_TIME,
+                              .latest = NO_TIME};
     return ffmpeg_allocated(reader->packet, err) && open_io(reader, err) && read_header(reader, err) &&
            choose_stream(reader, err) && choose_ticks(reader, err);
 }
@@ -155,6 +156,14 @@ static int64_t to_ticks(const packet_reader *reader, int64_t stamp)
         return ticks;
     int64_t nearest = (ticks + reader->period / 2) / reader->period * reader->period;
     return llabs(nearest - ticks) < reader->scale ? nearest : ticks;
+}
+
+/* The frames' grid starts at the first packet. */
+static int64_t stamp_to_time(packet_reader *reader, int64_t stamp)
+{
+    if (reader->origin == NO_TIME)
+        reader->origin = stamp;
+    return reader->origin * reader->scale + to_ticks(reader, stamp - reader->origin) + reader->shift;
 }
 
 /* A transport stream's clock starts again wherever two were joined. The frames follow on regardless. */
@@ -190,7 +199,7 @@ static bool set_time(packet_reader *reader, vit22_error *err)
     else if (container == CONTAINER_TS && packet->dts != AV_NOPTS_VALUE)
         reader->time = bridge_breaks(reader, stamp, packet->dts);
     else
-        reader->time = to_ticks(reader, stamp) + reader->shift;
+        reader->time = stamp_to_time(reader, stamp);
     reader->duration = to_ticks(reader, size_max(packet->duration, 0));
     return true;
 }
@@ -235,10 +244,9 @@ bool packets_can_seek(const packet_reader *reader)
     return reader->file->container != CONTAINER_TS && reader->file->container != CONTAINER_GIF;
 }
 
-/* Rounded to the nearest, as the stamp of a frame at `time` was. */
 static int64_t to_stamp(const packet_reader *reader, int64_t time)
 {
-    return (size_min(time, LARGEST_STAMP / 2) + reader->scale / 2) / reader->scale;
+    return size_min(time, LARGEST_STAMP) / reader->scale;
 }
 
 int64_t packets_key_position(const packet_reader *reader, int64_t time)

@@ -28,7 +28,7 @@ typedef struct {
     AVIOContext *io;
     int64_t offset;
     vit22_error read_error;
-    int64_t scale, period;
+    int64_t scale, period, origin;
     int64_t shift, last_clock, last_step, latest;
 } packet_reader;
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { MATRIX_BYTES = 9 * sizeof(int32_t), WIDEST_PIXEL = 8, ROW_ALIGNMENT = 64 };
 
 /* ---- Geometry ---- */
@@ -80,7 +82,16 @@ static bool shape_rgb(picture_maker *maker, int width, int height, enum AVPixelF
     return ffmpeg_check(ffmpeg.av_frame_get_buffer(rgb, ROW_ALIGNMENT), "a frame is too large", err);
 }
 
-/* The ffmpeg program's defaults: a frame that names no matrix is BT.601, and one that names no range is limited. */
+/* A frame that names no range has the limited one, unless it is grey or JPEG's. */
+static bool has_full_range(const AVFrame *frame)
+{
+    const AVPixFmtDescriptor *stored = ffmpeg.av_pix_fmt_desc_get(frame->format);
+    if (frame->color_range != AVCOL_RANGE_UNSPECIFIED || !stored)
+        return frame->color_range == AVCOL_RANGE_JPEG;
+    return stored->nb_components < 3 || text_starts_with(stored->name, "yuvj");
+}
+
+/* As in the ffmpeg program, a frame that names no matrix is BT.601. */
 static bool set_up_scaler(picture_maker *maker, const AVFrame *frame, int width, enum AVPixelFormat format,
                           vit22_error *err)
 {
@@ -91,7 +102,7 @@ static bool set_up_scaler(picture_maker *maker, const AVFrame *frame, int width,
         return FAIL(err, VIT22_ERROR_UNSUPPORTED, "FFmpeg cannot convert its %d x %d frames to RGB", frame->width,
                     frame->height);
     const int *matrix = ffmpeg.sws_getCoefficients(frame->colorspace);
-    ffmpeg.sws_setColorspaceDetails(maker->scaler, matrix, frame->color_range == AVCOL_RANGE_JPEG, matrix, 1, 0,
+    ffmpeg.sws_setColorspaceDetails(maker->scaler, matrix, has_full_range(frame), matrix, 1, 0,
                                     UNCHANGED, UNCHANGED);
     return true;
 }

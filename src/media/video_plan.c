@@ -84,7 +84,8 @@ bool video_survey_take(packet_reader *scout, video_survey *survey, vit22_error *
     if (!count_packets(&all, scout, INT64_MAX, err))
         return false;
     survey->end = end_of(survey->is_indexed ? &tail : &all, survey->step);
-    survey->states_reordering = (all.reordered || tail.reordered) && !all.unstated && !tail.unstated;
+    survey->has_times = !all.unstated && !tail.unstated;
+    survey->is_reordered = all.reordered || tail.reordered;
     return true;
 }
 
@@ -178,8 +179,17 @@ bool video_plan_make(packet_reader *scout, const video_survey *survey, int64_t s
     return true;
 }
 
-bool video_plan_wants(const video_plan *plan, int64_t frame)
+bool video_plan_mark_sent(video_plan *plan, int64_t frame)
 {
-    int64_t i = sample_from(plan, frame);
-    return i < plan->count && plan->samples[i].frame == frame;
+    int64_t first = sample_from(plan, frame), i = first;
+    for (; i < plan->count && plan->samples[i].frame == frame; i++)
+        plan->samples[i].is_sent = true;
+    return i > first;
+}
+
+const planned_sample *video_plan_first_unsent(video_plan *plan)
+{
+    while (plan->sent < plan->count && plan->samples[plan->sent].is_sent)
+        plan->sent++;
+    return plan->sent < plan->count ? &plan->samples[plan->sent] : NULL;
 }
