@@ -46,6 +46,7 @@ static bool has_class(const void *source, const AVClass *class)
 static void hear(void *source, int level, const char *format, va_list arguments)
 {
     heard.wanted_another_file |= text_starts_with(format, "Skipped opening external track");
+    heard.lost_a_slice |= text_starts_with(format, "decode_slice_header error");
     if (level > AV_LOG_ERROR && !text_starts_with(format, "concealing"))
         return;
     const AVCodecContext *codec = source;

@@ -79,7 +79,7 @@ const char *ffmpeg_versions(void);
 /* Some damage shows only in FFmpeg's log. */
 typedef struct {
     char complaint[160]; /* the first error, or "" */
-    bool demuxer_complained, wanted_another_file;
+    bool demuxer_complained, lost_a_slice, wanted_another_file;
 } ffmpeg_log;
 
 /* Sets `*troubled` when the codec, on any of its threads, logs an error or patches a frame. Call it before opening. */

@@ -150,7 +150,7 @@ static bool send_packet(video_decoder *decoder, vit22_error *err)
     if (!is_enough && !decoder->has_packet && !packets_next(packets, err))
         return false;
     decoder->has_packet = false;
-    ffmpeg_listen();
+    const ffmpeg_log *log = ffmpeg_listen();
     if (is_enough || packets->ended)
         return check_decoding(decoder, ffmpeg.avcodec_send_packet(decoder->codec, NULL), err);
     bool is_spare = decoder->plan && !(packets->is_shown && video_plan_mark_sent(decoder->plan, packets->time));
@@ -160,6 +160,9 @@ static bool send_packet(video_decoder *decoder, vit22_error *err)
         add_time(decoder, packets->time);
     packets->packet->pts = packets->time;
     int code = ffmpeg.avcodec_send_packet(decoder->codec, packets->packet);
+    /* While it is skipping, the decoder thinks nothing of a packet that gave no frame. */
+    if (is_spare && log->lost_a_slice)
+        code = AVERROR_INVALIDDATA;
     /* Frames that are shown before the entry may refer to what lies before it. */
     bool is_leading = packets->time < decoder->entry && decoder->threads == 1;
     return (code == AVERROR_INVALIDDATA && is_leading) || check_decoding(decoder, code, err);
@@ -196,12 +199,10 @@ bool decoder_next(video_decoder *decoder, AVFrame *frame, vit22_error *err)
 
 bool decoder_drain(video_decoder *decoder, AVFrame *scratch, vit22_error *err)
 {
-    for (bool told = decoder->packets.ended, got; !decoder->ended; told |= !got) {
+    for (bool got; !decoder->ended;) {
         if (!receive_frame(decoder, scratch, &got, err))
             return false;
-        if (!got && told)
-            break;
-        if (!got && !check_decoding(decoder, ffmpeg.avcodec_send_packet(decoder->codec, NULL), err))
+        if (!got && !decoder->ended && !check_decoding(decoder, ffmpeg.avcodec_send_packet(decoder->codec, NULL), err))
             return false;
     }
     return true;

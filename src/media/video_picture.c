@@ -102,8 +102,7 @@ static bool set_up_scaler(picture_maker *maker, const AVFrame *frame, int width,
         return FAIL(err, VIT22_ERROR_UNSUPPORTED, "FFmpeg cannot convert its %d x %d frames to RGB", frame->width,
                     frame->height);
     const int *matrix = ffmpeg.sws_getCoefficients(frame->colorspace);
-    ffmpeg.sws_setColorspaceDetails(maker->scaler, matrix, has_full_range(frame), matrix, 1, 0,
-                                    UNCHANGED, UNCHANGED);
+    ffmpeg.sws_setColorspaceDetails(maker->scaler, matrix, has_full_range(frame), matrix, 1, 0, UNCHANGED, UNCHANGED);
     return true;
 }
 

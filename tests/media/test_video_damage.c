@@ -79,6 +79,24 @@ TEST(a_stretch_of_zeros_is_damage)
     }
 }
 
+TEST(a_lost_frame_that_a_sample_is_built_on_is_damage)
+{
+    skip_without_video();
+    enum { REFERENCE_SLICE = 0x41 };
+    size_t size;
+    const char *path =
+        numbered_clip("lost.mp4", 60, THREADED_SIDE, false, 25, X264 "-g 60 -x264-params b-adapt=0:scenecut=0");
+    char *bytes = read_file(path, &size);
+    uint8_t *unit = find_tag(bytes, size, "mdat") + 4;
+    for (int passed = 0; passed < 16 || unit[4] != REFERENCE_SLICE; passed++)
+        unit += 4 + get_big_endian(unit);
+    unit[5] = 0x80; /* no such type of slice */
+    unit[6] = 0xFF;
+    write_file(path, bytes, size);
+    for (int threads = 1; threads <= 2; threads++)
+        assert_fails(sample_clip(path, 1, threads), VIT22_ERROR_DAMAGED, "a frame is damaged");
+}
+
 static size_t spoil(uint8_t *bytes, size_t size, random_stream *random)
 {
     size_t at = (size_t)random_below(random, (int64_t)size);
@@ -247,6 +265,7 @@ int main(void)
         cmocka_unit_test(a_file_cut_off_anywhere_is_damaged),
         cmocka_unit_test(rubbish_after_the_end_is_harmless),
         cmocka_unit_test(a_stretch_of_zeros_is_damage),
+        cmocka_unit_test(a_lost_frame_that_a_sample_is_built_on_is_damage),
         cmocka_unit_test(a_spoiled_clip_gives_frames_or_a_clean_error_whatever_the_threads),
         cmocka_unit_test(ffmpeg_prints_nothing),
         cmocka_unit_test(a_failed_read_is_not_damage),

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#if CAN_DECODE_VIDEO
+#include "media/video_finder.h"
+#endif
 #include "media/video_checks.h"
 
 #define X264 "-c:v libx264 -pix_fmt yuv420p -preset veryfast -qp 10 "
@@ -182,6 +185,26 @@ static void assert_shortcuts_change_nothing(const char *path, int frames)
     }
 }
 
+/* Starting again would hide a broken shortcut from every other test, since it only costs time. */
+static void assert_never_starts_again(const char *path)
+{
+#if CAN_DECODE_VIDEO
+    video_file file;
+    frame_finder finder;
+    found_frame found = {ffmpeg.av_frame_alloc()};
+    assert_ok(video_file_open(path, &file, &err) && finder_open(&finder, &file, 3, 2, &err));
+    do
+        assert_ok(finder_next(&finder, &found, &err));
+    while (found.count > 0);
+    assert_true(finder.decoder.threads > 1 && finder.decoder.plan && finder.decoder.entry > finder.start);
+    ffmpeg.av_frame_free(&found.frame);
+    finder_close(&finder);
+    file_close(file.reader);
+#else
+    (void)path;
+#endif
+}
+
 TEST(seeking_and_skipping_give_the_frames_of_a_plain_decode)
 {
     skip_without_video();
@@ -191,6 +214,7 @@ TEST(seeking_and_skipping_give_the_frames_of_a_plain_decode)
                                            {"no-index.mkv", B_FRAMES "keyint=10 -live 1"}};
     for (size_t i = 0; i < COUNT_OF(clips); i++)
         assert_shortcuts_change_nothing(numbered_clip(clips[i][0], 90, THREADED_SIDE, true, 30, clips[i][1]), 90);
+    assert_never_starts_again(scratch_path("closed.mp4"));
 }
 
 /* Without its table of key frames, an MP4 says that every frame is one. */
