@@ -94,7 +94,7 @@ static void measure(const char *preset, int64_t images)
     backend *be = backend_open_cpu(NULL, 1, arch_backend_limits(&arch), &err);
     trainer *t = be ? trainer_new(be, &arch, &r, &err) : NULL;
     need(t && network_initialise(t->net, 0, 0, &err));
-    fill_at_random(t->pixels, images * arch_pixels(&arch));
+    fill_at_random(t->pixels, images * arch_input_floats(&arch));
 
     double percent = 100 / step_seconds(t), extra[TURNS];
     time_monitor(t, extra);

@@ -48,7 +48,7 @@ static trainer *open_variant(char *text)
     trainer *t = be ? trainer_new(be, &arch, &o.recipe, &err) : NULL;
     need(t && network_initialise(t->net, 0, 0, &err));
     random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, 0);
-    for (int64_t i = 0; i < o.recipe.batch * arch_pixels(&arch); i++)
+    for (int64_t i = 0; i < o.recipe.batch * arch_input_floats(&arch); i++)
         t->pixels[i] = (float)random_normal(&random);
     return t;
 }

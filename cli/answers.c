@@ -14,6 +14,8 @@ static void print_logits(const answer_form *form, const float *logits, const cha
 static void print_plain(const answer_form *form, const answer *a)
 {
     write_printable(stdout, a->path);
+    if (form->call->per_frame)
+        printf("\t%.3f", a->seconds);
     for (size_t i = 0; i < form->top; i++) {
         bool withheld = i == 0 && a->guesses[0].declined;
         fputs(withheld ? "\t(declined: " : "\t", stdout);
@@ -47,6 +49,8 @@ static void print_json_guess(const char *label, double probability)
 
 static void print_json_result(const answer_form *form, const answer *a)
 {
+    if (form->call->per_frame)
+        printf(", \"seconds\": %.6f", a->seconds);
     print_json_guess(a->guesses[0].declined ? NULL : a->guesses[0].label, a->guesses[0].probability);
     fputs(", \"top\": [", stdout);
     for (size_t i = 0; i < form->top; i++) {
@@ -79,7 +83,7 @@ void answers_print_header(const answer_form *form)
 {
     if (!form->call->csv)
         return;
-    fputs("path,label,probability", stdout);
+    printf("path,%slabel,probability", form->call->per_frame ? "seconds," : "");
     for (size_t i = 2; i <= form->top; i++)
         printf(",label_%zu,probability_%zu", i, i);
     if (form->may_decline)
@@ -104,6 +108,10 @@ static void print_csv(const answer_form *form, const answer *a)
     const vit22_guess *guesses = a->guesses;
     bool declined = guesses && guesses[0].declined;
     write_csv_text(stdout, a->path);
+    if (form->call->per_frame)
+        putchar(',');
+    if (form->call->per_frame && guesses)
+        printf("%.6f", a->seconds);
     for (size_t i = 0; i < form->top; i++) {
         print_cell(guesses && !(i == 0 && declined) ? guesses[i].label : NULL);
         putchar(',');

@@ -16,6 +16,7 @@ typedef struct {
     const vit22_guess *guesses;
     const float *logits;
     const char *heat_map; /* the file that was drawn, if any */
+    double seconds;       /* of the frame, under --per-frame */
 } answer;
 
 /* Only CSV has one. */

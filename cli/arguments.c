@@ -93,6 +93,9 @@ static int apply(const flag *f, const char *value, invocation *call)
     case FLAG_LOGITS:
         call->logits = true;
         break;
+    case FLAG_PER_FRAME:
+        call->per_frame = true;
+        break;
     case FLAG_HEAT_MAP:
         call->heat_map = value;
         break;

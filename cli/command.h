@@ -24,7 +24,7 @@ typedef struct {
     const char **vary; /* with room for every word */
     size_t vary_count;
     size_t top;
-    bool logits, json, csv, quiet;
+    bool logits, per_frame, json, csv, quiet;
 } invocation;
 
 typedef struct {

@@ -32,6 +32,7 @@ static int embed_all(const invocation *call, inputs *list)
     vit22_predictor *predictor = NULL;
     int64_t shape[3];
     if (!vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) &&
+        inputs_suit_model(call, model, list) == EXIT_DONE &&
         !vit22_predictor_new(model, call->options, &predictor, &err) && inputs_advance(list, 0) == EXIT_DONE)
         vit22_embed_files(predictor, (const char *const *)list->paths, list->count, call->output, call->options,
                           receive, list, &err);
@@ -70,7 +71,7 @@ const command embed_command = {
     .name = "embed",
     .bit = VIT22_EMBED,
     .usage = "-m MODEL INPUT... -o X.npy",
-    .summary = "Write the features of image files, and of the images in folders",
+    .summary = "Write the features of images and videos, named or in folders",
     .example = "vit22 embed -m hf:facebook/dinov2-small photos/ -o features.npy",
     .operand = "INPUT",
     .output = "-o X.npy",

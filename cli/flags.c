@@ -29,6 +29,8 @@ static const flag own_flags[] = {
                    .commands = VIT22_PREDICT)},
     {FLAG_LOGITS, OWN(.name = "logits", .help = "Add every class's logit, before temperature", .bare = 1,
                       .commands = VIT22_PREDICT)},
+    {FLAG_PER_FRAME, OWN(.name = "per-frame", .help = "Answer for each sampled frame of a video, with its time",
+                         .bare = 1, .commands = VIT22_PREDICT)},
     {FLAG_HEAT_MAP, OWN(.name = "heat-map", .help = "Draw where the model looks, as a PNG for each image",
                         .value_name = "DIR", .commands = VIT22_PREDICT)},
     {FLAG_CSV, OWN(.name = "csv", .help = "Print results as CSV", .bare = 1, .commands = VIT22_PREDICT)},

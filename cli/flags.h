@@ -12,6 +12,7 @@ typedef enum {
     FLAG_VARY,
     FLAG_TOP,
     FLAG_LOGITS,
+    FLAG_PER_FRAME,
     FLAG_HEAT_MAP,
     FLAG_CSV,
     FLAG_JSON,

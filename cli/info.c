@@ -28,6 +28,7 @@ static void add_architecture(results *out, const vit22_description *model)
     result_count(out, "patch", model->patch);
     result_count(out, "image_size", model->image_size);
     result_count(out, "channels", model->channels);
+    result_count(out, "frames", model->frames);
     result_count(out, "tokens", model->tokens);
     result_count(out, "registers", model->registers);
     result_count(out, "features", model->features);
@@ -53,6 +54,8 @@ static int describe_model(const invocation *call)
 
     results out = results_begin(call->json);
     result_count(&out, "parameters", model.parameters);
+    if (model.encoder_parameters > 0)
+        result_count(&out, "encoder_parameters", model.encoder_parameters);
     add_architecture(&out, &model);
     result_flops(&out, "inference_flops", model.inference_flops);
     result_flops(&out, "training_flops", model.training_flops);

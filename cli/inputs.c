@@ -53,10 +53,15 @@ static bool holds_idx_files(const char *folder)
 static int add_folder(inputs *list, const char *folder)
 {
     vit22_error err;
-    char **paths;
-    size_t count;
-    if (vit22_find_images(folder, &paths, &count, &err))
+    char **paths = NULL;
+    size_t count = 0;
+    if (!list->wants_videos && vit22_find_images(folder, &paths, &count, &err))
         return console_failure(&err);
+    if (count == 0) {
+        vit22_paths_free(paths, count);
+        if (vit22_find_videos(folder, &paths, &count, &err))
+            return console_failure(&err);
+    }
     int status = count ? EXIT_DONE : add(list, folder, holds_idx_files(folder) ? INPUT_IDX_FOLDER : INPUT_EMPTY_FOLDER);
     for (size_t i = 0; i < count && status == EXIT_DONE; i++)
         status = add(list, paths[i], INPUT_FOUND);
@@ -77,9 +82,17 @@ static int limit_batch(const invocation *call, size_t count)
     return vit22_options_set(call->options, "batch", batch, &err) ? console_failure(&err) : EXIT_DONE;
 }
 
-int inputs_list(const invocation *call, const char *stage, inputs *list)
+/* -1 if they were not given. */
+static long frames_asked(const invocation *call)
 {
-    *list = (inputs){.strict = arguments_switch(call, "strict"), .stage = stage};
+    char frames[32] = "";
+    vit22_options_get(call->options, "frames", frames, sizeof frames, NULL);
+    return *frames ? strtol(frames, NULL, 10) : -1;
+}
+
+static int list_operands(const invocation *call, const char *stage, bool wants_videos, inputs *list)
+{
+    *list = (inputs){.strict = arguments_switch(call, "strict"), .wants_videos = wants_videos, .stage = stage};
     int status = EXIT_DONE;
     for (size_t i = 0; i < call->operand_count && status == EXIT_DONE; i++) {
         struct stat facts;
@@ -87,7 +100,23 @@ int inputs_list(const invocation *call, const char *stage, inputs *list)
         bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
         status = is_folder ? add_folder(list, path) : add(list, path, INPUT_NAMED);
     }
-    return status == EXIT_DONE ? limit_batch(call, list->count) : status;
+    return status;
+}
+
+int inputs_list(const invocation *call, const char *stage, inputs *list)
+{
+    return list_operands(call, stage, call->per_frame || frames_asked(call) > 0, list);
+}
+
+int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *list)
+{
+    if (list->wants_videos)
+        return EXIT_DONE;
+    if (vit22_model_frames(model) == 0 || frames_asked(call) == 0)
+        return list->stop_status = limit_batch(call, list->count);
+    inputs_free(list);
+    int status = list_operands(call, list->stage, true, list);
+    return list->stop_status = status;
 }
 
 void inputs_free(inputs *list)
@@ -100,13 +129,14 @@ void inputs_free(inputs *list)
 
 /* ---- Going through them ---- */
 
-static vit22_error folder_failure(const char *folder, input_kind kind)
+static vit22_error folder_failure(const inputs *list, const char *folder, input_kind kind)
 {
     vit22_error failure = {VIT22_ERROR_DAMAGED};
     snprintf(failure.message, sizeof failure.message, "%.800s: this folder holds %s", folder,
              kind == INPUT_IDX_FOLDER ? "IDX files, which train, probe, calibrate and eval read; this command needs "
                                         "PNG or JPEG files"
-                                      : "no images");
+             : list->wants_videos     ? "no videos"
+                                      : "no images or videos");
     return failure;
 }
 
@@ -115,7 +145,8 @@ static vit22_error folder_failure(const char *folder, input_kind kind)
 vit22_error inputs_fail(inputs *list, size_t index, const vit22_error *failure)
 {
     input_kind kind = list->kinds[index];
-    vit22_error told = kind == INPUT_NAMED || kind == INPUT_FOUND ? *failure : folder_failure(list->paths[index], kind);
+    vit22_error told =
+        kind == INPUT_NAMED || kind == INPUT_FOUND ? *failure : folder_failure(list, list->paths[index], kind);
     if (kind != INPUT_FOUND) {
         console_error("%s", told.message);
         list->failed++;

@@ -14,14 +14,17 @@ typedef struct {
     size_t files; /* those of the count that are not folders */
 
     bool strict;
+    bool wants_videos;      /* of a folder, and not its images */
     const char *stage;      /* for progress; NULL shows none */
     size_t failed, skipped; /* so far: of those that were named, and that were found in folders */
     int stop_status;        /* not EXIT_DONE once the work must end */
 } inputs;
 
-/* Replaces each folder among the operands by its images, and lowers --batch to their number. Returns an exit status.
- * Free the list after a failure too. */
+/* Replaces each folder among the operands by its images, or by its videos if frames were asked for or it has no images.
+ * Returns an exit status. Free the list after a failure too. */
 int inputs_list(const invocation *call, const char *stage, inputs *list);
+/* Lists them again if the model was fitted on clips, and otherwise lowers --batch to their number. */
+int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *list);
 void inputs_free(inputs *list);
 
 /* Reports and counts a failure, and returns it as it was told. `failure` may be NULL for a folder. */

@@ -14,6 +14,7 @@ typedef struct {
     vit22_predictor *predictor;
     answer_form form;
     inputs list;
+    size_t current; /* the file whose frames are being answered */
 } prediction;
 
 /* ---- Heat maps ---- */
@@ -83,6 +84,33 @@ static int receive(void *user, size_t index, const vit22_guess *guesses, const v
     return inputs_advance(&job->list, index + 1);
 }
 
+static int receive_frame(void *user, double seconds, const vit22_guess *guesses)
+{
+    prediction *job = user;
+    answers_print(&job->form, &(answer){job->list.paths[job->current], .guesses = guesses,
+                                        .logits = vit22_predictor_logits(job->predictor), .seconds = seconds});
+    return inputs_advance(&job->list, job->current);
+}
+
+/* Leaves in `err` only what is no one file's fault. */
+static void predict_each_frame(prediction *job, vit22_error *err)
+{
+    inputs *list = &job->list;
+    answers_print_header(&job->form);
+    for (; job->current < list->count && inputs_advance(list, job->current) == EXIT_DONE; job->current++) {
+        const char *path = list->paths[job->current];
+        vit22_status status = vit22_predict_each_frame(job->predictor, path, job->form.top, receive_frame, job, err);
+        if (status == VIT22_ERROR_USAGE || status == VIT22_ERROR_CANCELLED)
+            return;
+        if (status != VIT22_OK) {
+            vit22_error told = inputs_fail(list, job->current, err);
+            answers_print(&job->form, &(answer){path, told.message});
+        }
+        err->status = VIT22_OK;
+    }
+    inputs_advance(list, job->current);
+}
+
 static answer_form form_for(const invocation *call, const vit22_model *model)
 {
     char least[64] = "";
@@ -97,9 +125,12 @@ static int predict_all(prediction *job)
     vit22_error err;
     vit22_model *model = NULL;
     bool ready = !vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) &&
+                 inputs_suit_model(call, model, &job->list) == EXIT_DONE &&
                  !vit22_predictor_new(model, call->options, &job->predictor, &err);
     job->form = form_for(call, model);
-    if (ready && inputs_advance(&job->list, 0) == EXIT_DONE)
+    if (ready && call->per_frame)
+        predict_each_frame(job, &err);
+    else if (ready && inputs_advance(&job->list, 0) == EXIT_DONE)
         vit22_predict_files(job->predictor, (const char *const *)job->list.paths, job->list.count, job->form.top,
                             receive, job, &err);
     vit22_predictor_free(job->predictor);
@@ -111,6 +142,8 @@ static int run_predict(const invocation *call)
 {
     if (call->csv && call->json)
         return console_failure(&(vit22_error){VIT22_ERROR_USAGE, "give --csv or --json, not both"});
+    if (call->heat_map && call->per_frame)
+        return console_failure(&(vit22_error){VIT22_ERROR_USAGE, "give --heat-map or --per-frame, not both"});
     if (call->heat_map && strlen(call->heat_map) >= VIT22_VALUE_SIZE)
         return console_failure(&(vit22_error){VIT22_ERROR_USAGE, "the path of --heat-map is too long"});
     prediction job = {call};
@@ -128,7 +161,7 @@ const command predict_command = {
     .name = "predict",
     .bit = VIT22_PREDICT,
     .usage = "-m MODEL INPUT...",
-    .summary = "Classify image files, and the images in folders",
+    .summary = "Classify images and videos, named or in folders",
     .example = "vit22 predict -m pets.safetensors --top 3 cat.jpg new/",
     .operand = "INPUT",
     .many_operands = true,

@@ -141,6 +141,8 @@ VIT22_API void vit22_model_close(vit22_model *model);
 
 /* 0 for an encoder, which can embed, be probed and be fine-tuned, but cannot predict. */
 VIT22_API size_t vit22_model_class_count(const vit22_model *model);
+/* How many frames of a clip it was fitted on. 0 for a model of still images, which can be given clips too. */
+VIT22_API size_t vit22_model_frames(const vit22_model *model);
 /* UTF-8, owned by the model. NULL past the last class. */
 VIT22_API const char *vit22_model_class_name(const vit22_model *model, size_t index);
 
@@ -154,7 +156,8 @@ VIT22_API vit22_status vit22_convert(const char *output, const vit22_options *op
 /* Working memory for running a model. It serves one thread at a time. */
 typedef struct vit22_predictor vit22_predictor;
 
-/* Reads "min-confidence", "features", "max-memory", "threads" and "batch". The last two change no bit of any result. */
+/* Reads "min-confidence", "features", "frames", "views", "max-memory", "threads" and "batch". The last two change no
+ * bit of any result. */
 VIT22_API vit22_status vit22_predictor_new(const vit22_model *model, const vit22_options *options,
                                            vit22_predictor **predictor, vit22_error *err);
 VIT22_API void vit22_predictor_free(vit22_predictor *predictor);
@@ -166,7 +169,8 @@ typedef struct vit22_guess {
     int declined; /* the image's best probability is below "min-confidence" */
 } vit22_guess;
 
-/* Fills `guesses` with the `top` likeliest classes, best first. `top` runs from 1 to the number of classes. */
+/* Fills `guesses` with the `top` likeliest classes, best first. `top` runs from 1 to the number of classes. Wherever a
+ * file is classified or embedded, it may be an image or a video. */
 VIT22_API vit22_status vit22_predict_file(vit22_predictor *predictor, const char *path, vit22_guess *guesses,
                                           size_t top, vit22_error *err);
 
@@ -185,6 +189,17 @@ typedef struct vit22_pixels {
 VIT22_API vit22_status vit22_predict_pixels(vit22_predictor *predictor, const vit22_pixels *pixels,
                                             vit22_guess *guesses, size_t top, vit22_error *err);
 
+/* For a clip in memory: any number of frames, evenly spaced in time. They are sampled as a file's would be. */
+VIT22_API vit22_status vit22_predict_clip(vit22_predictor *predictor, const vit22_pixels *frames, size_t count,
+                                          vit22_guess *guesses, size_t top, vit22_error *err);
+
+/* Gets `top` guesses for the frame that appears at `seconds`. The rules are those of vit22_receiver, below. */
+typedef int (*vit22_frame_receiver)(void *user, double seconds, const vit22_guess *guesses);
+
+/* With an image model, classifies each frame that is sampled from a video, once and in order. */
+VIT22_API vit22_status vit22_predict_each_frame(vit22_predictor *predictor, const char *path, size_t top,
+                                                vit22_frame_receiver receive, void *user, vit22_error *err);
+
 /* One logit for each class, before temperature, of the image that was last classified or handed to a receiver. They
  * last until the next prediction. NULL if there is no such image, or if it failed. */
 VIT22_API const float *vit22_predictor_logits(const vit22_predictor *predictor);
@@ -202,8 +217,10 @@ VIT22_API vit22_status vit22_predict_files(vit22_predictor *predictor, const cha
 VIT22_API vit22_status vit22_draw_attention(vit22_predictor *predictor, const char *path, const char *output,
                                             const vit22_options *options, vit22_error *err);
 
-/* The image files at any depth under a folder, in natural order, without hidden files and other junk. */
+/* The image files, or the videos, at any depth under a folder, in natural order, without hidden files and other junk.
+ */
 VIT22_API vit22_status vit22_find_images(const char *folder, char ***paths, size_t *count, vit22_error *err);
+VIT22_API vit22_status vit22_find_videos(const char *folder, char ***paths, size_t *count, vit22_error *err);
 VIT22_API void vit22_paths_free(char **paths, size_t count);
 
 /* ---- Embedding ---- */
@@ -216,6 +233,8 @@ VIT22_API vit22_status vit22_embed_file(vit22_predictor *predictor, const char *
                                         vit22_error *err);
 VIT22_API vit22_status vit22_embed_pixels(vit22_predictor *predictor, const vit22_pixels *pixels, float *features,
                                           size_t capacity, vit22_error *err);
+VIT22_API vit22_status vit22_embed_clip(vit22_predictor *predictor, const vit22_pixels *frames, size_t count,
+                                        float *features, size_t capacity, vit22_error *err);
 
 /* As vit22_receiver, with the file's features. */
 typedef int (*vit22_feature_receiver)(void *user, size_t index, const float *features, const vit22_error *failure);
@@ -240,9 +259,10 @@ VIT22_API const char *vit22_table_text(const vit22_table *table, size_t row, con
 VIT22_API void vit22_table_free(vit22_table *table);
 
 /* ---- Training, scoring and timing ----
- * `data` is a folder of IDX files or of class folders. `observer` and `result` may be NULL. A share runs from 0 to 1,
- * a figure that is unknown is NaN, and the strings in a result are static. The caller frees a table, which is NULL
- * after a failure. */
+ * `data` is a folder of IDX files or of class folders. With the option "frames", or a model that has frames, the
+ * class folders hold videos, and what is said of images holds for clips. `observer` and `result` may be NULL. A share
+ * runs from 0 to 1, a figure that is unknown is NaN, and the strings in a result are static. The caller frees a table,
+ * which is NULL after a failure. */
 
 typedef struct vit22_train_result {
     size_t size;
@@ -387,6 +407,9 @@ typedef struct vit22_description {
     int64_t inference_bytes, training_bytes; /* planned memory; inference is of one image unless "batch" is set */
     int64_t micro_batch;                     /* that training_bytes is for, as is the next */
     int recompute;
+    /* For a video model, the shape above is its temporal transformer's, and the parameters and inference include these.
+     */
+    int64_t frames, encoder_parameters;
 } vit22_description;
 
 /* Describes the option "model" if it is set, else "arch" with the architecture options. It allocates no weights. */

@@ -51,10 +51,10 @@ static bool find_held_out(dataset *data, const options *o, const vit22_observer 
            dataset_hold_out(data, o->recipe.val_fraction, options_val_seed(o), err);
 }
 
-static dataset *open_held_out(const char *path, const options *o, const vit22_observer *observer, split_kind *split,
-                              vit22_error *err)
+static dataset *open_held_out(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                              split_kind *split, vit22_error *err)
 {
-    dataset *data = dataset_open(path, err);
+    dataset *data = api_open_data(m, path, o, observer, err);
     if (data && dataset_warn_of_layout(data, observer, err) && find_held_out(data, o, observer, split, err))
         return data;
     dataset_close(data);
@@ -97,7 +97,8 @@ vit22_status vit22_calibrate(const vit22_model *the_model, const char *data, con
     dataset *set = NULL;
     bool ok = model_save_check(output, o.job.force, err) &&
               (runs = predictor_new(job.model, api_predictor_options(&o), err)) &&
-              predictor_check_classifier(runs, err) && (set = open_held_out(data, &o, &watcher, &job.split, err));
+              predictor_check_classifier(runs, err) &&
+              (set = open_held_out(the_model, data, &o, &watcher, &job.split, err));
     if (ok) {
         job.with = predictor_evaluator(runs);
         job.data = set;

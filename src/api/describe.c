@@ -19,15 +19,16 @@ const char *vit22_version(void)
 }
 
 /* For a model, it also settles the precision. */
-static bool find_architecture(options *o, const vit22_observer *given, architecture *arch, vit22_error *err)
+static bool find_architecture(options *o, const vit22_observer *given, model_card *card, vit22_error *err)
 {
+    architecture *arch = &card->arch;
     if (!o->job.model[0])
         return options_architecture(o, (shape_hints){0}, arch, err);
     vit22_observer observer = api_observer(given);
     model_file *file = import_model(o->job.model, options_wishes(o), &observer, err);
     if (!file)
         return false;
-    *arch = file->card.arch;
+    *card = (model_card){file->card.arch, .encoder = file->card.encoder, .frames = file->card.frames};
     o->job.precision = (int)options_precision(o, model_file_precision(file));
     model_file_close(file);
     return options_adjust_architecture(o, arch, err);
@@ -95,19 +96,31 @@ static vit22_description describe(const architecture *arch, const options *o)
     };
 }
 
+static void add_encoder(const model_card *card, const options *o, vit22_description *whole)
+{
+    whole->frames = card->frames;
+    if (!card_is_video(card))
+        return;
+    whole->encoder_parameters = params_total(&card->encoder);
+    whole->parameters += whole->encoder_parameters;
+    whole->inference_flops += (double)card->frames * arch_inference_flops(&card->encoder);
+    whole->inference_bytes = size_add(whole->inference_bytes, inference_bytes(&card->encoder, o));
+}
+
 vit22_status vit22_describe(const vit22_options *given_options, const vit22_observer *observer,
                             vit22_description *description, vit22_error *err)
 {
     err = OR_SPARE(err);
     options o = api_options(given_options);
-    architecture arch;
-    bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &arch, err) &&
-              recipe_check_depth(&o.recipe, arch.depth, err);
+    model_card card = {0};
+    bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &card, err) &&
+              recipe_check_depth(&o.recipe, card.arch.depth, err);
     if (ok) {
         if (o.job.model[0])
             fine_tuning_defaults(&o, false);
-        settle_memory(&arch, &o, observer);
-        vit22_description whole = describe(&arch, &o);
+        settle_memory(&card.arch, &o, observer);
+        vit22_description whole = describe(&card.arch, &o);
+        add_encoder(&card, &o, &whole);
         api_copy(description, &whole);
     }
     return api_status(ok, err);

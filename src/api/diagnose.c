@@ -92,7 +92,7 @@ vit22_status vit22_diagnose_model(const vit22_model *the_model, const char *data
     options o = api_options(given_options);
     vit22_observer watcher = api_observer(observer);
     split_kind split;
-    dataset *set = api_open_split(data, &o, &watcher, &split, err);
+    dataset *set = api_open_split(the_model, data, &o, &watcher, &split, err);
     diagnosis d = {0};
     bool ok = set && diagnose_model(the_model->loaded, api_predictor_options(&o), set, split, &watcher, &d, err) &&
               tabulate_heads(&d, table, err);

@@ -41,6 +41,15 @@ vit22_status vit22_embed_pixels(vit22_predictor *the_predictor, const vit22_pixe
     return api_status(ok, err);
 }
 
+vit22_status vit22_embed_clip(vit22_predictor *the_predictor, const vit22_pixels *frames, size_t count, float *features,
+                              size_t capacity, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    bool ok = NEED(the_predictor) && NEED_SIZED(frames) && NEED(features) && begin(the_predictor, capacity, err) &&
+              api_run_clip(the_predictor, frames, count, true, features, err);
+    return api_status(ok, err);
+}
+
 typedef struct {
     vit22_predictor *p;
     const char *const *paths;

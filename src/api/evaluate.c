@@ -7,6 +7,7 @@
 #include "base/observer.h"
 #include "data/mistakes.h"
 #include "eval/agreement.h"
+#include "eval/clip_data.h"
 #include "eval/seen.h"
 #include "model/model_save.h"
 #include "report/score_page.h"
@@ -34,10 +35,17 @@ static bool choose_split(const dataset *data, const char *name, split_kind *spli
            FAIL(err, VIT22_ERROR_USAGE, "%s has no %s split", data->path, split_name(*split));
 }
 
-dataset *api_open_split(const char *path, const options *o, const vit22_observer *observer, split_kind *split,
-                        vit22_error *err)
+dataset *api_open_data(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                       vit22_error *err)
 {
-    dataset *data = dataset_open(path, err);
+    clip_data_job clips = {m->source, m->loaded, api_predictor_options(o), o->job.cache_dir, observer};
+    return options_frames(o, &m->source->card) > 0 ? clip_data_open(path, clips, err) : dataset_open(path, err);
+}
+
+dataset *api_open_split(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                        split_kind *split, vit22_error *err)
+{
+    dataset *data = api_open_data(m, path, o, observer, err);
     if (data && dataset_warn_of_layout(data, observer, err) && choose_split(data, o->job.split, split, err) &&
         dataset_check(data, *split, (check_options){options_threads(o), o->job.strict, observer}, err))
         return data;
@@ -87,6 +95,9 @@ static bool start(scoring *s, const options *o, vit22_error *err)
         return false;
     if (!o->job.agreement)
         return true;
+    if (options_frames(o, &m->source->card) > 0)
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "--agreement is measured on images; give it the image model and some frames");
     if (model_file_precision(m->source) == PRECISION_INT8)
         observe_warning(s->observer,
                         "%s is stored in int8, so both precisions have its rounded weights; to measure what int8 "
@@ -116,7 +127,7 @@ static bool score(scoring *s, const char *data, const options *o, vit22_error *e
 {
     const model *m = s->model->loaded;
     binning bins = {o->job.bins, (binning_kind)o->job.binning};
-    if (!start(s, o, err) || !(s->data = api_open_split(data, o, s->observer, &s->split, err)) ||
+    if (!start(s, o, err) || !(s->data = api_open_split(s->model, data, o, s->observer, &s->split, err)) ||
         !find_if_unscored(s, o, err))
         return false;
     if (s->unscored)

@@ -18,9 +18,12 @@ struct vit22_model {
 options api_options(const vit22_options *given);
 predictor_options api_predictor_options(const options *o);
 
+/* Lists the data: clips if the options or the model ask for frames, and otherwise images. */
+dataset *api_open_data(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                       vit22_error *err);
 /* Opens the data, and checks the split that the options ask for: by default test, else validation, else everything. */
-dataset *api_open_split(const char *path, const options *o, const vit22_observer *observer, split_kind *split,
-                        vit22_error *err);
+dataset *api_open_split(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                        split_kind *split, vit22_error *err);
 /* "all" for data in one piece. */
 const char *api_split_name(const dataset *data, split_kind split);
 

@@ -51,6 +51,11 @@ size_t vit22_model_class_count(const vit22_model *m)
     return m ? m->loaded->card.classes.count : 0;
 }
 
+size_t vit22_model_frames(const vit22_model *m)
+{
+    return m ? (size_t)m->loaded->card.frames : 0;
+}
+
 const char *vit22_model_class_name(const vit22_model *m, size_t index)
 {
     return index < vit22_model_class_count(m) ? m->loaded->card.classes.items[index] : NULL;

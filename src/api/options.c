@@ -19,7 +19,8 @@ options api_options(const vit22_options *given)
 
 predictor_options api_predictor_options(const options *o)
 {
-    return (predictor_options){options_threads(o), options_given(o, "batch") ? o->recipe.batch : 0, o->job.max_memory};
+    return (predictor_options){options_threads(o), options_given(o, "batch") ? o->recipe.batch : 0, o->job.max_memory,
+                               .frames = o->job.frames > 0 ? o->job.frames : 0, .views = o->job.views};
 }
 
 vit22_status vit22_options_new(vit22_options **new_options, vit22_error *err)

@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "api/predictor.h"
+#include "base/memory.h"
 
 const float *vit22_predictor_logits(const vit22_predictor *p)
 {
@@ -50,6 +51,58 @@ vit22_status vit22_predict_pixels(vit22_predictor *the_predictor, const vit22_pi
               predictor_run_pixels(the_predictor->runs, &buffer, 1, the_predictor->logits, err);
     if (ok)
         rank(the_predictor, 0, guesses, top);
+    return api_status(ok, err);
+}
+
+vit22_status vit22_predict_clip(vit22_predictor *the_predictor, const vit22_pixels *frames, size_t count,
+                                vit22_guess *guesses, size_t top, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    bool ok = NEED(the_predictor) && begin(the_predictor, top, err) && NEED_SIZED(frames) && NEED(guesses) &&
+              api_run_clip(the_predictor, frames, count, false, the_predictor->logits, err);
+    if (ok)
+        rank(the_predictor, 0, guesses, top);
+    return api_status(ok, err);
+}
+
+static bool report_frames(vit22_predictor *p, const clip *c, const float *vectors, size_t top,
+                          vit22_frame_receiver receive, void *user, vit22_error *err)
+{
+    const frame_encoder *e = predictor_frames(p->runs);
+    for (const clip_frame *frame = c->frames; frame < c->frames + c->count; frame++) {
+        pass_classify(e->runs->pass, vectors + frame->first * e->shape.width, 1, p->logits);
+        if (!logits_finite(p->logits, p->card->arch.classes))
+            return FAIL(err, VIT22_ERROR_DAMAGED, "the model's logits for a frame are not finite");
+        rank(p, 0, p->guesses, top);
+        if (receive(user, frame->seconds, p->guesses))
+            return FAIL(err, VIT22_ERROR_CANCELLED, "stopped before the last frame");
+    }
+    return true;
+}
+
+vit22_status vit22_predict_each_frame(vit22_predictor *the_predictor, const char *path, size_t top,
+                                      vit22_frame_receiver receive, void *user, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    if (!(NEED(the_predictor) && begin(the_predictor, top, err) && NEED(path) && NEED(receive)))
+        return err->status;
+    if (card_is_video(the_predictor->card))
+        return api_status(FAIL(err, VIT22_ERROR_USAGE,
+                               "a video model answers for a whole clip; answers for each frame need an image model"),
+                          err);
+    const frame_encoder *e = predictor_frames(the_predictor->runs);
+    clip c = {0};
+    float *vectors = mem_alloc((size_t)clip_floats(e->shape), sizeof *vectors, err);
+    the_predictor->received_path = "";
+    bool ok =
+        vectors &&
+        clip_from_file(path, &the_predictor->card->preprocess, e->shape.frames * e->shape.views, e->runs->threads, &c,
+                       err) &&
+        ((frames_embed(e, &c, vectors, err) && report_frames(the_predictor, &c, vectors, top, receive, user, err)) ||
+         FAIL_WITHIN(err, "%s", path));
+    the_predictor->received_path = NULL;
+    clip_free(&c);
+    mem_free(vectors);
     return api_status(ok, err);
 }
 

@@ -81,22 +81,25 @@ bool api_check_paths(const char *const *paths, size_t count, vit22_error *err)
     return true;
 }
 
-static void run_batch(vit22_predictor *p, const file_job *job, size_t first)
+/* Returns how many files it took. */
+static size_t run_batch(vit22_predictor *p, const file_job *job, size_t first)
 {
-    int64_t images = size_min(predictor_batch(p->runs), (int64_t)(job->count - first));
+    int64_t files = predictor_next_batch(p->runs, job->paths + first, (int64_t)(job->count - first));
     if (job->embeds)
-        predictor_embed_files(p->runs, job->paths + first, images, p->features, p->outcomes);
+        predictor_embed_files(p->runs, job->paths + first, files, p->features, p->outcomes);
     else
-        predictor_run_files(p->runs, job->paths + first, images, p->logits, p->outcomes);
+        predictor_run_files(p->runs, job->paths + first, files, p->logits, p->outcomes);
+    return (size_t)files;
 }
 
 bool api_run_files(vit22_predictor *p, const file_job *job, vit22_error *err)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < job->count; i++) {
-        size_t row = i % (size_t)predictor_batch(p->runs);
-        if (row == 0)
-            run_batch(p, job, i);
+    for (size_t i = 0, row = 0, rows = 0; ok && i < job->count; i++, row++) {
+        if (row == rows) {
+            rows = run_batch(p, job, i);
+            row = 0;
+        }
         p->received_path = job->paths[i];
         p->received_row = row;
         ok = job->take(job->context, i, row, p->outcomes[row].status == VIT22_OK ? NULL : &p->outcomes[row], err);
@@ -105,23 +108,52 @@ bool api_run_files(vit22_predictor *p, const file_job *job, vit22_error *err)
     return ok;
 }
 
+/* The caller's structs lie as far apart as the first one's size says. */
+bool api_run_clip(vit22_predictor *p, const vit22_pixels *frames, size_t count, bool embeds, float *result,
+                  vit22_error *err)
+{
+    if (count == 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "a clip needs at least one frame");
+    pixel_buffer *buffers = mem_alloc(count, sizeof *buffers, err);
+    bool ok = buffers != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        const vit22_pixels *frame = (const void *)((const char *)frames + i * frames->size);
+        ok = frame->size == frames->size ? api_pixels(frame, &buffers[i], err)
+                                         : FAIL(err, VIT22_ERROR_USAGE, "set its size to the struct's sizeof");
+        if (!ok)
+            error_add_context(err, "frame %zu", i);
+    }
+    ok = ok && predictor_run_clip(p->runs, buffers, (int64_t)count, embeds, result, err);
+    mem_free(buffers);
+    return ok;
+}
+
 bool api_stopped(size_t index, size_t count, vit22_error *err)
 {
     return FAIL(err, VIT22_ERROR_CANCELLED, "stopped after %zu of %zu files", index + 1, count);
 }
 
+static bool find_files(const char *folder, media_kind kind, char ***paths, size_t *count, vit22_error *err)
+{
+    text_list found = {0};
+    bool ok = NEED(folder) && listing_add_files(folder, kind, &found, err);
+    if (!ok)
+        text_list_free(&found);
+    *paths = found.items;
+    *count = found.count;
+    return ok;
+}
+
 vit22_status vit22_find_images(const char *folder, char ***paths, size_t *count, vit22_error *err)
 {
     err = OR_SPARE(err);
-    if (!(NEED(paths) && NEED(count)))
-        return err->status;
-    text_list found = {0};
-    bool ok = NEED(folder) && listing_add_images(folder, &found, err);
-    if (!ok)
-        text_list_free(&found);
-    *paths = ok ? found.items : NULL;
-    *count = ok ? found.count : 0;
-    return api_status(ok, err);
+    return api_status(NEED(paths) && NEED(count) && find_files(folder, MEDIA_IMAGES, paths, count, err), err);
+}
+
+vit22_status vit22_find_videos(const char *folder, char ***paths, size_t *count, vit22_error *err)
+{
+    err = OR_SPARE(err);
+    return api_status(NEED(paths) && NEED(count) && find_files(folder, MEDIA_VIDEOS, paths, count, err), err);
 }
 
 void vit22_paths_free(char **paths, size_t count)

@@ -37,6 +37,9 @@ typedef struct {
 } file_job;
 
 bool api_run_files(vit22_predictor *p, const file_job *job, vit22_error *err);
+/* As predictor_run_clip, for the caller's frames. */
+bool api_run_clip(vit22_predictor *p, const vit22_pixels *frames, size_t count, bool embeds, float *result,
+                  vit22_error *err);
 /* The failure for a receiver that asked to stop at paths[index]. */
 bool api_stopped(size_t index, size_t count, vit22_error *err);
 

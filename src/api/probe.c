@@ -46,6 +46,7 @@ vit22_status vit22_probe(const vit22_model *the_model, const char *data, const c
         .cache_dir = o.job.cache_dir,
         .observer = &watcher,
     };
+    asked.running.frames = options_frames(&o, &the_model->source->card);
     probe_outcome outcome;
     bool ok = probe_run(the_model->loaded, the_model->source, data, output, asked, &outcome, err);
     if (ok) {

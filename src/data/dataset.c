@@ -1,9 +1,12 @@
 #include "data/dataset.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/path.h"
 #include "data/names.h"
 #include "data/source.h"
+#include "media/clip.h"
 #include "media/decode.h"
 
 static const char *const split_names[SPLIT_COUNT][4] = {{"train"}, {"validation", "val", "valid"}, {"test"}};
@@ -49,20 +52,28 @@ static bool read_sources(dataset *data, vit22_error *err)
 {
     if (!dataset_check_path(data->path, err))
         return false;
+    if (data->kind == MEDIA_VIDEOS)
+        return source_read_folders(data, err) &&
+               (has_samples(data) ||
+                FAIL(err, VIT22_ERROR_DAMAGED,
+                     "%s: found no labelled clips; expected a folder of videos for each class", data->path));
     if (!source_read_idx(data, err) || (!has_samples(data) && !source_read_folders(data, err)))
         return false;
     return has_samples(data) ||
            FAIL(err, VIT22_ERROR_DAMAGED,
-                "%s: found no labelled images; expected IDX files, or a folder of JPEG or PNG images for each class",
+                "%s: found no labelled images; expected IDX files, or a folder of JPEG or PNG images for each class; "
+                "videos need --frames",
                 data->path);
 }
 
-dataset *dataset_open(const char *path, vit22_error *err)
+static dataset *open_data(const char *path, media_kind kind, clip_embedder embedder, vit22_error *err)
 {
     dataset *data = mem_alloc(1, sizeof *data, err);
-    if (!data)
+    if (!data) {
+        dataset_end_checks(&(dataset){.clips = embedder});
         return NULL;
-    data->path = text_copy(path, err);
+    }
+    *data = (dataset){text_copy(path, err), kind, embedder};
     data->store = mem_alloc(1, sizeof *data->store, err);
     if (data->path && data->store && read_sources(data, err))
         return data;
@@ -70,15 +81,40 @@ dataset *dataset_open(const char *path, vit22_error *err)
     return NULL;
 }
 
+dataset *dataset_open(const char *path, vit22_error *err)
+{
+    return open_data(path, MEDIA_IMAGES, (clip_embedder){0}, err);
+}
+
+dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err)
+{
+    return open_data(path, MEDIA_VIDEOS, embedder, err);
+}
+
+const char *dataset_noun(const dataset *data)
+{
+    return data->kind == MEDIA_VIDEOS ? "clip" : "image";
+}
+
+void dataset_end_checks(dataset *data)
+{
+    if (data->clips.close)
+        data->clips.close(data->clips.context);
+    data->clips = (clip_embedder){data->clips.shape};
+}
+
 void dataset_close(dataset *data)
 {
     if (!data)
         return;
+    dataset_end_checks(data);
     for (split_kind kind = 0; kind < SPLIT_COUNT; kind++)
         mem_free(data->splits[kind].samples);
     if (data->store) {
-        for (split_kind kind = 0; kind < SPLIT_COUNT; kind++)
+        for (split_kind kind = 0; kind < SPLIT_COUNT; kind++) {
             idx_close(data->store->images[kind]);
+            mem_free(data->store->vectors[kind]);
+        }
         text_list_free(&data->store->paths);
     }
     text_list_free(&data->classes);
@@ -105,8 +141,17 @@ bool dataset_match_classes(const dataset *data, const text_list *names, int64_t 
 
 bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err)
 {
+    if (data->kind == MEDIA_VIDEOS)
+        return clip_middle_frame(sample->path, img, err);
     if (!sample->idx)
         return decode_file(sample->path, img, err);
     return image_shape(img, data->width, data->height, data->channels, err) &&
            idx_read(sample->idx, sample->item, 1, img->pixels, err);
+}
+
+void clip_copy_view(clip_shape shape, const float *vectors, int64_t view, float *to)
+{
+    for (int64_t i = 0; i < shape.frames; i++)
+        memcpy(to + i * shape.width, vectors + (i * shape.views + view) * shape.width,
+               (size_t)shape.width * sizeof *to);
 }

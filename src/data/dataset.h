@@ -1,8 +1,8 @@
-/* Labelled images on disk: a folder of IDX files, or class folders, flat or under train, val and test. */
+/* Labelled images or clips on disk: a folder of IDX files, or class folders, flat or under train, val and test. */
 #ifndef VIT22_DATA_DATASET_H
 #define VIT22_DATA_DATASET_H
 
-#include "base/text.h"
+#include "data/listing.h"
 #include "media/image.h"
 
 typedef enum { SPLIT_TRAIN, SPLIT_VALIDATION, SPLIT_TEST, SPLIT_COUNT } split_kind;
@@ -19,7 +19,39 @@ typedef struct {
     int64_t label;              /* an index into the data set's classes */
     uint64_t identity;          /* a hash of its name and size or, for IDX, of its pixels */
     uint64_t content;           /* see sample_content; 0 until a file has been through dataset_check */
+    const float *vectors;       /* of a clip that has been through it: [frames, views, width] */
 } data_sample;
+
+/* A clip is cut into `frames` equal stretches, and each view takes its own moment of each. */
+typedef struct {
+    int64_t frames, views;
+    int64_t width; /* of a frame's vector */
+} clip_shape;
+
+static inline int64_t clip_floats(clip_shape shape)
+{
+    return shape.frames * shape.views * shape.width;
+}
+
+/* Copies one view of a clip's vectors, as [frames, width]. */
+void clip_copy_view(clip_shape shape, const float *vectors, int64_t view, float *to);
+
+typedef struct {
+    vit22_error err;  /* its status is VIT22_OK for a good clip */
+    int64_t distinct; /* frames, which are fewer than were sampled if some repeat */
+    bool cached;
+} clip_outcome;
+
+/* What turns clips into their frames' vectors. */
+typedef struct {
+    clip_shape shape;
+    int64_t most_bytes; /* of all the vectors that the data set holds */
+    /* Fills vectors [count, clip_floats] and outcomes [count]. The samples' content is known. */
+    bool (*embed)(void *context, const data_sample *samples, int64_t count, float *vectors, clip_outcome *outcomes,
+                  vit22_error *err);
+    void (*close)(void *context);
+    void *context;
+} clip_embedder;
 
 typedef struct {
     data_sample *samples;
@@ -29,7 +61,9 @@ typedef struct {
 /* Only the functions below change it; threads may then share it. */
 typedef struct {
     char *path;
-    text_list classes; /* of all splits together, in NFC and natural order */
+    media_kind kind;
+    clip_embedder clips; /* for videos */
+    text_list classes;   /* of all splits together, in NFC and natural order */
     data_split splits[SPLIT_COUNT];
     bool unsplit;                    /* it came in one piece, which is splits[SPLIT_TRAIN] */
     int64_t width, height, channels; /* of every image, for IDX; all 0 for image files */
@@ -41,7 +75,15 @@ typedef struct {
 bool dataset_check_path(const char *path, vit22_error *err);
 /* Lists the samples, and decodes no image file. At least one split has samples. */
 dataset *dataset_open(const char *path, vit22_error *err);
+/* The same for the videos in class folders. It takes over the embedder, with which dataset_check embeds them; with a
+ * zeroed one, that only tries a frame of each. */
+dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err);
+/* Closes the embedder early, once no more splits will be checked. */
+void dataset_end_checks(dataset *data);
 void dataset_close(dataset *data);
+
+/* "image" or "clip". */
+const char *dataset_noun(const dataset *data);
 
 typedef struct {
     int threads;
@@ -60,7 +102,7 @@ bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error
 /* Finds each class among a model's `names`, as equal under NFC: indices[class] is the first match, or -1. */
 bool dataset_match_classes(const dataset *data, const text_list *names, int64_t *indices, vit22_error *err);
 
-/* Reads or decodes a sample, from any number of threads at once. */
+/* Reads or decodes a sample, or the middle of a clip, from any number of threads at once. */
 bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err);
 
 /* A hash of the file's bytes or, for IDX, of the pixels. It reads a file whose hash is not yet known. */

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "data/names.h"
 #include "media/decode.h"
+#include "media/video.h"
 
 bool listing_is_junk(const char *name)
 {
@@ -17,7 +18,7 @@ bool listing_is_junk(const char *name)
     return name[0] == '.' || name_is_among(name, junk);
 }
 
-/* ---- Which files are images ---- */
+/* ---- Which files are wanted ---- */
 
 static bool holds_image(const char *path, bool *holds, vit22_error *err)
 {
@@ -44,6 +45,14 @@ static bool is_image(const char *path, path_kind kind, bool *is, vit22_error *er
     if (*is || kind != PATH_FILE || name_is_among(extension, videos_of_jpegs))
         return true;
     return holds_image(path, is, err);
+}
+
+static bool is_wanted(const char *path, path_kind kind, media_kind wanted, bool *is, vit22_error *err)
+{
+    *is = false;
+    if (wanted == MEDIA_IMAGES)
+        return is_image(path, kind, is, err);
+    return kind != PATH_FILE || video_belongs_in_listing(path, is, err);
 }
 
 /* ---- Folders that must not be entered again ---- */
@@ -123,7 +132,8 @@ typedef struct walk walk;
 struct walk {
     bool (*take)(walk *w, const char *path, path_facts facts, vit22_error *err);
     folder_set entered;
-    image_visitor visit;
+    media_kind kind;
+    file_visitor visit;
     void *context;
 };
 
@@ -153,12 +163,13 @@ static bool walk_from(walk w, const char *folder, vit22_error *err)
     return ok;
 }
 
-static bool take_images(walk *w, const char *path, path_facts facts, vit22_error *err)
+static bool take_files(walk *w, const char *path, path_facts facts, vit22_error *err)
 {
     if (facts.kind == PATH_FOLDER)
         return set_add(&w->entered, facts, err) && walk_folder(w, path, err);
     bool wanted;
-    return is_image(path, facts.kind, &wanted, err) && (!wanted || w->visit(w->context, path, facts.size, err));
+    return is_wanted(path, facts.kind, w->kind, &wanted, err) &&
+           (!wanted || w->visit(w->context, path, facts.size, err));
 }
 
 static bool take_folder_name(walk *w, const char *path, path_facts facts, vit22_error *err)
@@ -166,10 +177,10 @@ static bool take_folder_name(walk *w, const char *path, path_facts facts, vit22_
     return facts.kind != PATH_FOLDER || text_list_add(w->context, path_name(path), err);
 }
 
-static bool count_image(walk *w, const char *path, path_facts facts, vit22_error *err)
+static bool count_file(walk *w, const char *path, path_facts facts, vit22_error *err)
 {
     bool wanted = false;
-    bool ok = facts.kind == PATH_FOLDER || is_image(path, facts.kind, &wanted, err);
+    bool ok = facts.kind == PATH_FOLDER || is_wanted(path, facts.kind, w->kind, &wanted, err);
     *(int64_t *)w->context += wanted;
     return ok;
 }
@@ -180,19 +191,19 @@ static bool add_path(void *paths, const char *path, int64_t size, vit22_error *e
     return text_list_add(paths, path, err);
 }
 
-bool listing_visit_images(const char *folder, image_visitor visit, void *context, vit22_error *err)
+bool listing_visit_files(const char *folder, media_kind kind, file_visitor visit, void *context, vit22_error *err)
 {
-    return walk_from((walk){.take = take_images, .visit = visit, .context = context}, folder, err);
+    return walk_from((walk){.take = take_files, .kind = kind, .visit = visit, .context = context}, folder, err);
 }
 
-bool listing_add_images(const char *folder, text_list *paths, vit22_error *err)
+bool listing_add_files(const char *folder, media_kind kind, text_list *paths, vit22_error *err)
 {
-    return listing_visit_images(folder, add_path, paths, err);
+    return listing_visit_files(folder, kind, add_path, paths, err);
 }
 
-bool listing_count_own_images(const char *folder, int64_t *count, vit22_error *err)
+bool listing_count_own_files(const char *folder, media_kind kind, int64_t *count, vit22_error *err)
 {
-    return walk_from((walk){.take = count_image, .context = count}, folder, err);
+    return walk_from((walk){.take = count_file, .kind = kind, .context = count}, folder, err);
 }
 
 bool listing_add_folders(const char *folder, text_list *names, vit22_error *err)

@@ -169,6 +169,15 @@ static bool mix(const fill_job *job, int64_t position, loader_worker *worker, fl
     return true;
 }
 
+/* Training takes one of a clip's views at random. */
+static void fill_clip(const fill_job *job, int64_t row)
+{
+    clip_shape shape = job->ld->data->clips.shape;
+    random_stream random = random_for(job, RANDOM_AUGMENT, job->first + row);
+    clip_copy_view(shape, sample_at(job, job->first + row)->vectors, random_below(&random, shape.views),
+                   job->inputs + row * shape.frames * shape.width);
+}
+
 static void fill_row(void *context, int64_t row, int thread)
 {
     const fill_job *job = context;
@@ -176,11 +185,20 @@ static void fill_row(void *context, int64_t row, int thread)
     if (row > worker->failed) /* rows may come in any order */
         return;
     int64_t position = job->first + row, label = sample_at(job, position)->label;
-    float *input = job->inputs + row * preprocess_floats(&job->ld->options.recipe);
     job->targets[row] = (data_target){label, label, 0};
+    if (job->ld->data->kind == MEDIA_VIDEOS) {
+        fill_clip(job, row);
+        return;
+    }
+    float *input = job->inputs + row * preprocess_floats(&job->ld->options.recipe);
     if (!load(job, position, worker, input) ||
         (job->augment == AUGMENT_STRONG && !mix(job, position, worker, input, &job->targets[row])))
         worker->failed = row;
+}
+
+static bool is_in_memory(const loader *ld)
+{
+    return ld->split->samples[0].idx || ld->data->kind == MEDIA_VIDEOS;
 }
 
 /* Of several failures, it reports the earliest row's. */
@@ -189,7 +207,7 @@ static bool fill_rows(loader *ld, fill_job job, int64_t count, vit22_error *err)
     int threads = ld->options.threads;
     for (int t = 0; t < threads; t++)
         ld->workers[t].failed = count;
-    if (ld->split->samples[0].idx)
+    if (is_in_memory(ld))
         parallel_for(threads, count, fill_row, &job);
     else
         parallel_for_uneven(threads, count, fill_row, &job);
@@ -241,7 +259,7 @@ static bool fill(loader *ld, fill_job job, int64_t count, vit22_error *err)
     if (job.first < 0 || count < 0 || count > left)
         return FAIL(err, VIT22_ERROR_USAGE, "%" PRId64 " samples from position %" PRId64 " are not among %" PRId64,
                     count, job.first, job.batch_size);
-    int64_t at_once = count == 0 || ld->split->samples[0].idx ? 0 : size_min(threads - threads % count, left);
+    int64_t at_once = count == 0 || is_in_memory(ld) ? 0 : size_min(threads - threads % count, left);
     if (at_once > count && !is_ahead(&ld->ahead, &job, count) && !decode_ahead(ld, job, at_once, err))
         return false;
     if (!is_ahead(&ld->ahead, &job, count))

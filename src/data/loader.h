@@ -31,7 +31,8 @@ void loader_close(loader *ld);
 int64_t loader_steps_per_epoch(const loader *ld);
 int64_t loader_batch_size(const loader *ld, int64_t step);
 
-/* Fills positions [first, first + count) of a step's batch: inputs [count, size, size, channels], targets [count]. */
+/* Fills positions [first, first + count) of a step's batch: inputs [count, size, size, channels], targets [count].
+ * The input of a clip is one of its views, [frames, width]. */
 bool loader_fill(loader *ld, int64_t step, int64_t first, int64_t count, float *inputs, data_target *targets,
                  vit22_error *err);
 /* For evaluation: the split's samples [first, first + count), in order and unaugmented. */

@@ -8,14 +8,15 @@
 #include "base/path.h"
 #include "data/listing.h"
 
-static bool warn_of_loose_images(const char *folder, const vit22_observer *observer, vit22_error *err)
+static bool warn_of_loose_files(const dataset *data, const char *folder, const vit22_observer *observer,
+                                vit22_error *err)
 {
     int64_t count = 0;
-    if (!listing_count_own_images(folder, &count, err))
+    if (!listing_count_own_files(folder, data->kind, &count, err))
         return false;
     if (count > 0)
-        observe_warning(observer, "%s: left out %" PRId64 " image%s lying outside every class's folder", folder, count,
-                        count == 1 ? "" : "s");
+        observe_warning(observer, "%s: left out %" PRId64 " %s%s lying outside every class's folder", folder, count,
+                        dataset_noun(data), count == 1 ? "" : "s");
     return true;
 }
 
@@ -28,7 +29,7 @@ static bool warn_within_splits(const dataset *data, const text_list *folders, co
         if (!split_from_name(folders->items[i], &kind))
             continue;
         char *folder = path_join(data->path, folders->items[i], err);
-        ok = folder && warn_of_loose_images(folder, observer, err);
+        ok = folder && warn_of_loose_files(data, folder, observer, err);
         mem_free(folder);
     }
     return ok;
@@ -75,7 +76,7 @@ bool dataset_warn_of_layout(const dataset *data, const vit22_observer *observer,
     if (data->channels > 0) /* IDX files have no layout */
         return true;
     text_list folders = {0};
-    bool ok = warn_of_loose_images(data->path, observer, err) && listing_add_folders(data->path, &folders, err) &&
+    bool ok = warn_of_loose_files(data, data->path, observer, err) && listing_add_folders(data->path, &folders, err) &&
               (data->unsplit ? warn_of_unknown_splits : warn_within_splits)(data, &folders, observer, err);
     text_list_free(&folders);
     return ok;
@@ -102,8 +103,7 @@ bool dataset_check_trainable(const dataset *data, const vit22_observer *observer
                     data->path, data->classes.items[train->samples[0].label]);
     if (untrained > 0)
         observe_warning(
-            observer,
-            "%s: the model cannot learn %zu of the %zu classes, which have no training image; the first is '%s'",
-            data->path, untrained, data->classes.count, data->classes.items[first]);
+            observer, "%s: the model cannot learn %zu of the %zu classes, which have no training %s; the first is '%s'",
+            data->path, untrained, data->classes.count, dataset_noun(data), data->classes.items[first]);
     return true;
 }

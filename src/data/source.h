@@ -9,6 +9,8 @@
 struct data_store {
     text_list paths;
     idx_file *images[SPLIT_COUNT];
+    float *vectors[SPLIT_COUNT]; /* of the clips that were in each split when it was checked */
+    int64_t vector_bytes;
 };
 
 bool source_read_idx(dataset *data, vit22_error *err);

@@ -40,7 +40,7 @@ static bool read_class(folder_reader *reader, const char *parent, const char *na
     char *folder = path_join(parent, name, err);
     char *class_name = name_normalise(name, err);
     reader->name_start = folder ? strlen(folder) : 0;
-    bool ok = folder && class_name && listing_visit_images(folder, add_sample, reader, err) &&
+    bool ok = folder && class_name && listing_visit_files(folder, reader->data->kind, add_sample, reader, err) &&
               (split->count == before || text_list_add(&reader->folders, class_name, err));
     mem_free(folder);
     mem_free(class_name);

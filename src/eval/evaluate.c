@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "data/loader.h"
+#include "eval/clips.h"
 
 /* ---- Batches ---- */
 
@@ -16,7 +17,7 @@ typedef struct {
 
 int64_t evaluate_bytes(const architecture *arch, int64_t batch)
 {
-    int64_t floats = size_add(arch_pixels(arch), arch->classes);
+    int64_t floats = size_add(arch_input_floats(arch), arch->classes);
     return size_mul(batch, size_add(size_mul(floats, sizeof(float)), sizeof(data_target)));
 }
 
@@ -26,7 +27,7 @@ static bool room_open(batch_room *room, const evaluator *with, const dataset *da
     size_t batch = (size_t)size_min(with->batch, data->splits[split].count);
     loader_options options = {.recipe = card->preprocess, .threads = with->threads, .batch = with->batch};
     return (room->loader = loader_open(data, split, &options, err)) &&
-           (room->inputs = mem_alloc(batch, (size_t)arch_pixels(&card->arch) * sizeof(float), err)) &&
+           (room->inputs = mem_alloc(batch, (size_t)arch_input_floats(&card->arch) * sizeof(float), err)) &&
            (room->logits = mem_alloc(batch * (size_t)card->arch.classes, sizeof(float), err)) &&
            (room->targets = mem_alloc(batch, sizeof(data_target), err));
 }
@@ -39,6 +40,17 @@ static void room_close(batch_room *room)
     loader_close(room->loader);
 }
 
+static bool run_batch(const evaluator *with, const dataset *data, split_kind split, int64_t first, int64_t count,
+                      const batch_room *room, float *logits, vit22_error *err)
+{
+    if (data->kind == MEDIA_VIDEOS)
+        return clips_forward(with, data->clips.shape, data->splits[split].samples + first, count, logits, err);
+    if (!loader_fill_in_order(room->loader, first, count, room->inputs, room->targets, err))
+        return false;
+    pass_forward(with->pass, room->inputs, count, NULL, logits);
+    return true;
+}
+
 bool evaluate_batches(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
                       batch_visitor visitor, vit22_error *err)
 {
@@ -47,11 +59,9 @@ bool evaluate_batches(const evaluator *with, const dataset *data, split_kind spl
     bool ok = room_open(&room, with, data, split, err);
     for (int64_t first = 0; ok && first < all->count; first += with->batch) {
         int64_t count = size_min(with->batch, all->count - first);
-        ok = observe_may_continue(observer, err) &&
-             loader_fill_in_order(room.loader, first, count, room.inputs, room.targets, err);
+        float *logits = visitor.without_logits ? NULL : room.logits;
+        ok = observe_may_continue(observer, err) && run_batch(with, data, split, first, count, &room, logits, err);
         if (ok) {
-            float *logits = visitor.without_logits ? NULL : room.logits;
-            pass_forward(with->pass, room.inputs, count, NULL, logits);
             if (visitor.visit)
                 visitor.visit(visitor.context, all->samples + first, count, room.logits);
             if (with->watcher.watch)

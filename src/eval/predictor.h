@@ -3,7 +3,7 @@
 #ifndef VIT22_EVAL_PREDICTOR_H
 #define VIT22_EVAL_PREDICTOR_H
 
-#include "eval/evaluate.h"
+#include "eval/clips.h"
 #include "eval/probability.h"
 #include "model/model.h"
 
@@ -14,6 +14,7 @@ typedef struct {
     int64_t max_memory; /* for the model and this handle together; by default, the machine's */
     bool monitored;     /* for predictor_monitor */
     feature_kind features;
+    int64_t frames, views; /* of each clip */
 } predictor_options;
 
 typedef struct predictor predictor;
@@ -25,14 +26,16 @@ int64_t predictor_bytes(const architecture *arch, int threads, int64_t batch);
 predictor *predictor_new(const model *m, predictor_options options, vit22_error *err);
 void predictor_free(predictor *p);
 int64_t predictor_batch(const predictor *p);
+/* How many of these files, from the first, would run together. A batch is all images or all clips. */
+int64_t predictor_next_batch(const predictor *p, const char *const *paths, int64_t count);
 
 /* An encoder is VIT22_ERROR_USAGE, with a message that points to `probe`. */
 bool predictor_check_classifier(const predictor *p, vit22_error *err);
 
 /* ---- Logits [count, classes], before temperature, for any count. The model must have classes. ---- */
 
-/* outcomes[i] has the status VIT22_OK, or says why that file's row is NaN: the file could not be read or decoded, or
- * its logits were not finite. No other row is affected. */
+/* A file is an image or a video. outcomes[i] has the status VIT22_OK, or says why that file's row is NaN: the file
+ * could not be read or decoded, or its logits were not finite. No other row is affected. */
 void predictor_run_files(predictor *p, const char *const *paths, int64_t count, float *logits, vit22_error *outcomes);
 /* Fails at the first image that would have had such an outcome. */
 bool predictor_run_pixels(predictor *p, const pixel_buffer *images, int64_t count, float *logits, vit22_error *err);
@@ -50,6 +53,14 @@ bool predictor_embed_samples(predictor *p, const dataset *data, const data_sampl
 /* What the model saw of an image under a heat map of its attention. `row` is a good image's place in the last batch
  * that one of the functions above ran. */
 bool predictor_draw_attention(predictor *p, int64_t row, image *drawn, vit22_error *err);
+
+/* ---- Clips ---- */
+
+/* The logits, or if it `embeds` the features, of a clip whose frames are evenly spaced in time. */
+bool predictor_run_clip(predictor *p, const pixel_buffer *frames, int64_t count, bool embeds, float *result,
+                        vit22_error *err);
+/* It lasts as long as the handle. */
+const frame_encoder *predictor_frames(const predictor *p);
 
 /* ---- Whole splits ---- */
 

@@ -125,6 +125,10 @@ static bool check_wishes(const model_file *file, import_wishes wishes, vit22_err
 static bool adapt_recipe(model_file *file, import_wishes wishes, vit22_error *err)
 {
     preprocess *recipe = &file->card.preprocess;
+    if (card_is_video(&file->card) && wishes.image_size && wishes.image_size != recipe->size)
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "%s: this video model learnt from frames of %lld pixels; leave out --image-size", file->path,
+                    (long long)recipe->size);
     if (wishes.has_fit)
         *recipe = preprocess_with_fit(*recipe, wishes.fit);
     if (wishes.image_size)

@@ -59,23 +59,37 @@ static const architecture preset_sizes[] = {
 };
 _Static_assert(COUNT_OF(preset_sizes) + 1 == COUNT_OF(arch_preset_names), "each preset has a name");
 
+static architecture with_papers_switches(architecture sizes)
+{
+    sizes.channels = 3;
+    sizes.classes = 1000;
+    sizes.block = BLOCK_PARALLEL;
+    sizes.norm = NORM_RMS;
+    sizes.pool = POOL_MAP;
+    sizes.gelu = GELU_TANH;
+    sizes.qk_norm = true;
+    sizes.mlp_bias = true;
+    sizes.norm_epsilon = 1e-6;
+    return sizes;
+}
+
 bool arch_preset(const char *name, architecture *arch, vit22_error *err)
 {
     static const field preset = {"arch", FIELD_CHOICE, 0, 0, 0, arch_preset_names, NULL};
     int index = 0;
     if (!field_set(&preset, &index, name, err))
         return false;
-    *arch = preset_sizes[index];
-    arch->channels = 3;
-    arch->classes = 1000;
-    arch->block = BLOCK_PARALLEL;
-    arch->norm = NORM_RMS;
-    arch->pool = POOL_MAP;
-    arch->gelu = GELU_TANH;
-    arch->qk_norm = true;
-    arch->mlp_bias = true;
-    arch->norm_epsilon = 1e-6;
+    *arch = with_papers_switches(preset_sizes[index]);
     return true;
+}
+
+architecture arch_temporal(const architecture *encoder, int64_t frames)
+{
+    architecture arch = with_papers_switches((architecture){128, 2, 4, 512, encoder->patch, encoder->image_size});
+    arch.channels = encoder->channels;
+    arch.frames = frames;
+    arch.frame_features = arch_features(encoder);
+    return arch;
 }
 
 /* A value is in range if its field would accept it as text. */
@@ -128,15 +142,20 @@ last_norm_place arch_last_norm(const architecture *arch)
     return arch->pool == POOL_AVG ? LAST_NORM_AFTER : LAST_NORM_BEFORE;
 }
 
-int64_t arch_pixels(const architecture *arch)
+int64_t arch_input_floats(const architecture *arch)
 {
-    return arch->image_size * arch->image_size * arch->channels;
+    return arch->frames ? arch->frames * arch->frame_features : arch->image_size * arch->image_size * arch->channels;
+}
+
+int64_t arch_patch_floats(const architecture *arch)
+{
+    return arch->frames ? arch->frame_features : arch->channels * arch->patch * arch->patch;
 }
 
 int64_t arch_patches(const architecture *arch)
 {
     int64_t side = arch->image_size / arch->patch;
-    return side * side;
+    return arch->frames ? arch->frames : side * side;
 }
 
 int64_t arch_prefix_tokens(const architecture *arch)
@@ -173,7 +192,7 @@ int64_t arch_features(const architecture *arch)
 static double flops_from(const architecture *arch, int64_t layer)
 {
     double d = (double)arch->width, m = (double)arch->mlp_width, tokens = (double)arch_tokens(arch);
-    double stem = (double)(arch_patches(arch) * arch->channels * arch->patch * arch->patch) * d;
+    double stem = (double)(arch_patches(arch) * arch_patch_floats(arch)) * d;
     double block = tokens * (4 * d * d + (arch->swiglu ? 3 : 2) * d * m + 2 * d * tokens);
     /* Keys and values for every token; the query, its projection and the MLP once. */
     double map = (double)arch_pooled_tokens(arch) * (2 * d * d + 2 * d) + 2 * d * d + 2 * d * m;

@@ -36,9 +36,15 @@ typedef struct {
     last_norm_place last_norm; /* see arch_last_norm */
     int64_t projection;        /* outputs of a matrix with no bias, between the pool and the classifier */
     resample_kind resampling;  /* the bicubic form that fits the positions to another image size */
+
+    /* Both are zero but for a temporal transformer, whose "image" is a clip and whose "patches" are its frames'
+     * vectors. Its patch, image size and channels are then those of the encoder that made them. */
+    int64_t frames, frame_features;
 } architecture;
 
-/* Every member above: "width", "mlp-width", "qk-norm", ..., "classes". */
+enum { MOST_FRAMES = 1024 };
+
+/* Every member above but the last two: "width", "mlp-width", "qk-norm"... */
 extern const field arch_fields[];
 /* True of the fields from "registers" on, which a model file may leave out when they are zero. */
 bool arch_field_is_optional(const field *f);
@@ -47,6 +53,8 @@ extern const char *const arch_preset_names[];
 
 /* The paper's switches at a named size, with 3 channels and 1000 classes. An unknown name is a usage error. */
 bool arch_preset(const char *name, architecture *arch, vit22_error *err);
+/* The default temporal transformer over that encoder's features. */
+architecture arch_temporal(const architecture *encoder, int64_t frames);
 /* Sizes that do not go together are a usage error. Everything else in this layer takes a checked architecture. */
 bool arch_check(const architecture *arch, vit22_error *err);
 
@@ -56,7 +64,8 @@ bool arch_has_class_token(const architecture *arch);
 last_norm_place arch_last_norm(const architecture *arch);
 
 /* Each of these is for one image. */
-int64_t arch_pixels(const architecture *arch); /* size · size · channels */
+int64_t arch_input_floats(const architecture *arch); /* size · size · channels, or frames · frame_features */
+int64_t arch_patch_floats(const architecture *arch);
 int64_t arch_patches(const architecture *arch);
 int64_t arch_prefix_tokens(const architecture *arch); /* the class token and the registers */
 int64_t arch_tokens(const architecture *arch);        /* those and the patches */

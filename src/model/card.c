@@ -4,10 +4,14 @@
 
 #include "base/memory.h"
 #include "format/json.h"
+#include "model/layout.h"
 
 /* The list of names gives the number of classes, so the stored architecture leaves it out. */
 static const char classes_key[] = "classes";
 static const char fitted_key[] = "fitted";
+static const char temporal_key[] = "temporal";
+
+static const field frames_field = {"frames", FIELD_INT, offsetof(model_card, frames), 1, MOST_FRAMES};
 
 /* ---- Writing. Each part is put in its parent while still empty, so that freeing the root frees all. ---- */
 
@@ -65,12 +69,20 @@ static bool put_fitted(json_t *root, const sketch_list *fitted, vit22_error *err
     return list && sketches_write(fitted, list, err);
 }
 
+static bool put_video(json_t *root, const model_card *card, vit22_error *err)
+{
+    return (card->frames == 0 || json_put_field(root, &frames_field, card, err)) &&
+           (!card_is_video(card) ||
+            put_fields(put_part(root, temporal_key, json_object(), err), arch_fields, &card->arch, err));
+}
+
 bool card_write(const model_card *card, text_buffer *text, vit22_error *err)
 {
     json_t *root = json_object();
     bool ok = json_put(root, "format", json_integer(MODEL_FORMAT), err) &&
-              put_fields(put_part(root, "architecture", json_object(), err), arch_fields, &card->arch, err) &&
-              put_preprocess(root, &card->preprocess, err) && put_classes(root, &card->classes, err) &&
+              put_fields(put_part(root, "architecture", json_object(), err), arch_fields, card_image_arch(card), err) &&
+              put_video(root, card, err) && put_preprocess(root, &card->preprocess, err) &&
+              put_classes(root, &card->classes, err) &&
               json_put(root, "temperature", json_of_real(card->temperature), err) &&
               put_fitted(root, &card->fitted, err);
     if (ok)
@@ -142,6 +154,31 @@ static bool read_architecture(const json_t *root, model_card *card, vit22_error 
     return (ok && arch_check(&card->arch, err)) || FAIL_WITHIN(err, "architecture");
 }
 
+static bool read_frames(const json_t *root, model_card *card, vit22_error *err)
+{
+    const json_t *frames = json_object_get(root, frames_field.name);
+    card->frames = json_integer_value(frames);
+    return (!frames && !json_object_get(root, temporal_key)) || (card->frames >= 1 && card->frames <= MOST_FRAMES) ||
+           FAIL(err, VIT22_ERROR_DAMAGED, "\"frames\" must be a whole number from 1 to %d", MOST_FRAMES);
+}
+
+/* With that key, the architecture that was read is the encoder's. */
+static bool read_temporal(const json_t *root, model_card *card, vit22_error *err)
+{
+    json_t *object = json_object_get(root, temporal_key);
+    if (!object)
+        return true;
+    card->encoder = card->arch;
+    card->encoder.classes = 0;
+    card->arch = (architecture){.frames = card->frames, .frame_features = arch_features(&card->encoder)};
+    bool ok = read_fields(object, arch_fields, &card->arch, err);
+    card->arch.classes = (int64_t)card->classes.count;
+    card->arch.patch = card->encoder.patch;
+    card->arch.image_size = card->encoder.image_size;
+    card->arch.channels = card->encoder.channels;
+    return (ok && arch_check(&card->arch, err)) || FAIL_WITHIN(err, temporal_key);
+}
+
 /* Removes the list from the object, which leaves only plain fields there. */
 static bool take_reals(json_t *object, const char *key, double *values, int64_t count, vit22_error *err)
 {
@@ -191,8 +228,9 @@ bool card_read(const char *json, model_card *card, vit22_error *err)
     *card = (model_card){0};
     json_t *root = json_parse(json, strlen(json), err);
     bool ok = root && read_format(root, err) && read_classes(root, &card->classes, err) &&
-              read_architecture(root, card, err) && read_preprocess(root, card, err) &&
-              read_temperature(root, &card->temperature, err) && read_fitted(root, &card->fitted, err);
+              read_architecture(root, card, err) && read_frames(root, card, err) && read_temporal(root, card, err) &&
+              read_preprocess(root, card, err) && read_temperature(root, &card->temperature, err) &&
+              read_fitted(root, &card->fitted, err);
     json_decref(root);
     if (ok)
         return true;
@@ -200,6 +238,27 @@ bool card_read(const char *json, model_card *card, vit22_error *err)
     if (err->status == VIT22_ERROR_USAGE) /* a value that no option could have is the file's fault */
         err->status = VIT22_ERROR_DAMAGED;
     return false;
+}
+
+/* ---- The rest ---- */
+
+model_card card_of_encoder(const model_card *card)
+{
+    model_card encoder = {*card_image_arch(card), card->preprocess, .temperature = 1};
+    encoder.arch.classes = 0;
+    return encoder;
+}
+
+bool card_params(const model_card *card, param_table *table, vit22_error *err)
+{
+    int64_t before = card_is_video(card) ? layout_list(&card->encoder, 0, NULL).tensors : 0;
+    *table = (param_table){.count = before + layout_list(&card->arch, 0, NULL).tensors};
+    if (!(table->items = mem_alloc((size_t)table->count, sizeof *table->items, err)))
+        return false;
+    if (card_is_video(card))
+        layout_list(&card->encoder, 0, table->items);
+    layout_list(&card->arch, 0, table->items + before);
+    return true;
 }
 
 bool card_copy(const model_card *from, model_card *to, vit22_error *err)

@@ -37,6 +37,8 @@ static double initial_value(const draw *d, int64_t element)
         return (2 * random_uniform(&stream) - 1) * xavier_bound(d->p, element);
     case INIT_EMBEDDING:
         return random_normal(&stream) / sqrt((double)d->p->cols);
+    case INIT_TIME:
+        return random_normal(&stream);
     case INIT_HEAD_BIAS:
         return d->head_bias;
     case INIT_ONE:

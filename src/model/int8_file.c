@@ -8,7 +8,7 @@
 
 static const char scale_ending[] = "_scale";
 
-safetensors_tensor int8_file_scales(const param *p, scale_name *name)
+safetensors_tensor int8_file_scales(const param *p, stored_name *name)
 {
     snprintf(name->text, sizeof name->text, "%s%s", p->name, scale_ending);
     return (safetensors_tensor){name->text, 1, {p->rows}};
@@ -16,7 +16,7 @@ safetensors_tensor int8_file_scales(const param *p, scale_name *name)
 
 bool int8_file_is_scale(const safetensors_reader *reader, const char *name)
 {
-    scale_name weight = {{0}};
+    stored_name weight = {{0}};
     if (!text_ends_with(name, scale_ending) || strlen(name) >= sizeof weight.text)
         return false;
     memcpy(weight.text, name, strlen(name) - strlen(scale_ending));
@@ -26,7 +26,7 @@ bool int8_file_is_scale(const safetensors_reader *reader, const char *name)
 
 static const safetensors_tensor *expect_scales(const safetensors_reader *reader, const param *p, vit22_error *err)
 {
-    scale_name name;
+    stored_name name;
     safetensors_tensor wanted = int8_file_scales(p, &name);
     return safetensors_expect(reader, &wanted, err);
 }

@@ -2,8 +2,7 @@
 #ifndef VIT22_MODEL_INT8_FILE_H
 #define VIT22_MODEL_INT8_FILE_H
 
-#include "format/safetensors.h"
-#include "model/params.h"
+#include "model/model_file.h"
 
 /* Whole rows of a matrix, on the host. A weight is its value times its row's scale. */
 typedef struct {
@@ -12,12 +11,8 @@ typedef struct {
     int64_t rows, cols;
 } int8_rows;
 
-typedef struct {
-    char text[PARAM_NAME_SIZE + sizeof "_scale"];
-} scale_name;
-
 /* The tensor of a matrix's scales. It points into `name`. */
-safetensors_tensor int8_file_scales(const param *p, scale_name *name);
+safetensors_tensor int8_file_scales(const param *p, stored_name *name);
 /* Whether that names the scales of an I8 tensor. */
 bool int8_file_is_scale(const safetensors_reader *reader, const char *name);
 /* For a parameter that is I8 in the file: it is a matrix, and its scales are there. It reads no values. */

@@ -10,7 +10,7 @@ typedef struct {
 } embedding;
 
 typedef struct {
-    patch_grid grid;
+    patch_grid grid; /* all zero if the input is vectors already */
     linear_layer patch_embed;
     embedding class_token; /* [1, width], or absent */
     embedding registers;   /* [registers, width], or absent */

@@ -75,8 +75,9 @@ static embedding place(walk *w, const char *name, const char *ending, param p)
         return (embedding){0};
     p.offset = w->size.floats;
     p.layer = w->layer;
+    p.temporal = w->arch->frames > 0;
     if (w->items) {
-        snprintf(p.name, sizeof p.name, "%s%s%s", w->scope, name, ending);
+        snprintf(p.name, sizeof p.name, "%s%s%s%s", p.temporal ? "temporal." : "", w->scope, name, ending);
         w->items[w->size.tensors] = p;
     }
     w->size.tensors++;
@@ -88,10 +89,10 @@ static embedding place(walk *w, const char *name, const char *ending, param p)
     return (embedding){value, p.offset >= 0 ? param_view(&p, w->grads) : (tensor){0}};
 }
 
-static embedding learned_tokens(walk *w, const char *name, int64_t count)
+static embedding learned_tokens(walk *w, const char *name, int64_t count, initialiser init)
 {
     int64_t d = w->arch->width;
-    param p = {.rank = 3, .shape = {1, count, d}, .rows = count, .cols = d, .init = INIT_EMBEDDING};
+    param p = {.rank = 3, .shape = {1, count, d}, .rows = count, .cols = d, .init = init};
     divide(&p, SHARD_NONE, PARTS({ROLE_OTHER, count}));
     return place(w, name, "", p);
 }
@@ -110,6 +111,7 @@ static linear_layer linear(walk *w, const char *name, param weight, bool biased)
     if (biased)
         add_bias(&layer, place(w, name, ".bias", bias_for(&weight)), 0);
     weight.layer = w->layer;
+    weight.temporal = w->arch->frames > 0;
     if (w->prepared)
         prepared_bind(&layer, param_is_int8(&weight, w->arch, w->precision));
     return layer;
@@ -167,18 +169,20 @@ static mlp_weights mlp(walk *w, const char *norm_name, bool biased, bool gated)
 static stem_weights stem(walk *w)
 {
     const architecture *a = w->arch;
-    param kernel = matrix(SHARD_NONE, PARTS({ROLE_OTHER, a->width}), a->channels * a->patch * a->patch);
-    kernel.rank = 4;
-    kernel.shape[1] = a->channels;
-    kernel.shape[2] = kernel.shape[3] = a->patch;
-
-    stem_weights layer = {.grid = {.size = a->image_size, .channels = a->channels, .patch = a->patch}};
+    param kernel = matrix(SHARD_NONE, PARTS({ROLE_OTHER, a->width}), arch_patch_floats(a));
+    stem_weights layer = {0};
+    if (!a->frames) {
+        kernel.rank = 4;
+        kernel.shape[1] = a->channels;
+        kernel.shape[2] = kernel.shape[3] = a->patch;
+        layer.grid = (patch_grid){.size = a->image_size, .channels = a->channels, .patch = a->patch};
+    }
     layer.patch_embed = linear(w, "patch_embed.proj", kernel, !a->pre_norm);
     if (arch_has_class_token(a))
-        layer.class_token = learned_tokens(w, "cls_token", 1);
+        layer.class_token = learned_tokens(w, "cls_token", 1, INIT_EMBEDDING);
     if (a->registers > 0)
-        layer.registers = learned_tokens(w, "reg_token", a->registers);
-    layer.positions = learned_tokens(w, "pos_embed", arch_positions(a));
+        layer.registers = learned_tokens(w, "reg_token", a->registers, INIT_EMBEDDING);
+    layer.positions = learned_tokens(w, "pos_embed", arch_positions(a), a->frames ? INIT_TIME : INIT_EMBEDDING);
     if (a->pre_norm)
         layer.norm = norm(w, "norm_pre");
     return layer;
@@ -234,7 +238,7 @@ static void attention_pool(walk *w, pool_weights *layer)
 {
     int64_t d = w->arch->width;
     snprintf(w->scope, sizeof w->scope, "attn_pool.");
-    layer->latent = learned_tokens(w, "latent", 1);
+    layer->latent = learned_tokens(w, "latent", 1, INIT_EMBEDDING);
     layer->q = linear(w, "q", matrix(SHARD_ROWS, PARTS({ROLE_QUERY, d}), d), true);
     layer->kv = linear(w, "kv", matrix(SHARD_ROWS, PARTS({ROLE_KEY, d}, {ROLE_VALUE, d}), d), true);
     layer->attention = (attention_layer){.heads = w->arch->heads};

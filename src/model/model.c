@@ -10,6 +10,11 @@ int64_t model_bytes(const architecture *arch, precision_kind in)
     return layout_list_prepared(NULL, arch, in, NULL).floats * (int64_t)sizeof(float);
 }
 
+int64_t model_total_bytes(const model_card *card, precision_kind in)
+{
+    return model_bytes(&card->arch, in) + (card_is_video(card) ? model_bytes(&card->encoder, in) : 0);
+}
+
 static int64_t loading_bytes(const void *bytes, int64_t images)
 {
     (void)images;
@@ -30,22 +35,29 @@ static bool load(model *m, const model_file *file, load_options options, vit22_e
     return m->net != NULL;
 }
 
+static bool load_encoder(model *m, const model_file *file, load_options options, vit22_error *err)
+{
+    model_file part = model_file_encoder(file);
+    return !card_is_video(&file->card) ||
+           ((m->encoder = mem_alloc(1, sizeof *m->encoder, err)) && load(m->encoder, &part, options, err));
+}
+
 model *model_load(const model_file *file, load_options options, vit22_error *err)
 {
-    int64_t bytes = model_bytes(&file->card.arch, options.precision);
+    int64_t bytes = model_total_bytes(&file->card, options.precision);
     memory_job job = {.name = "loading this model", .images = 1, .bytes = loading_bytes, .context = &bytes};
     if (!budget_check(&job, options.max_memory, err)) {
         error_add_context(err, "%s", file->path);
         return NULL;
     }
     model *m = mem_alloc(1, sizeof *m, err);
-    if (m && load(m, file, options, err))
+    if (m && load(m, file, options, err) && load_encoder(m, file, options, err))
         return m;
     model_free(m);
     return NULL;
 }
 
-void model_free(model *m)
+static void free_part(model *m)
 {
     if (!m)
         return;
@@ -54,6 +66,12 @@ void model_free(model *m)
     backend_close(be);
     card_free(&m->card);
     mem_free(m);
+}
+
+void model_free(model *m)
+{
+    free_part(m ? m->encoder : NULL);
+    free_part(m);
 }
 
 static bool draw(const void *state, const param *p, int64_t first, int64_t count, float *values, vit22_error *err)

@@ -4,13 +4,17 @@
 
 #include "model/model_file.h"
 
-typedef struct {
+typedef struct model model;
+struct model {
     model_card card;
-    network *net; /* prepared */
-} model;
+    network *net;   /* prepared */
+    model *encoder; /* of a video model's frames; else NULL */
+};
 
 /* The most that a loaded model holds: its weights, once. */
 int64_t model_bytes(const architecture *arch, precision_kind in);
+/* The same with a video model's encoder. */
+int64_t model_total_bytes(const model_card *card, precision_kind in);
 
 /* A zeroed one is for fp32, on one thread, within the machine's memory. */
 typedef struct {

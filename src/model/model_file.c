@@ -11,22 +11,12 @@
 static const char card_key[] = MODEL_CARD_KEY;
 static const char optimizer_prefix[] = "optimizer.";
 
-typedef struct {
-    char text[2 * PARAM_NAME_SIZE];
-} stored_name;
-
-/* The result points into `name`. */
-static safetensors_tensor describe(const param *p, const char *prefix, stored_name *name)
+safetensors_tensor model_file_describe(const param *p, const char *prefix, stored_name *name)
 {
     safetensors_tensor t = {.name = name->text, .rank = p->rank};
     snprintf(name->text, sizeof name->text, "%s%s", prefix, p->name);
     memcpy(t.shape, p->shape, sizeof p->shape);
     return t;
-}
-
-static const param_table *params_held(stored_buffer buffer, const network *net)
-{
-    return buffer.params ? buffer.params : &net->params;
 }
 
 static inline int count_finite(const float *values, int64_t count)
@@ -37,96 +27,13 @@ static inline int count_finite(const float *values, int64_t count)
     return finite;
 }
 
-static bool all_finite(const float *values, int64_t count)
+bool all_finite(const float *values, int64_t count)
 {
     enum { RUN = 256 }; /* compilers vectorise a loop of a fixed length */
     for (; count >= RUN; values += RUN, count -= RUN)
         if (count_finite(values, RUN) != RUN)
             return false;
     return count_finite(values, count) == count;
-}
-
-/* ---- Saving ---- */
-
-typedef struct {
-    const char *path;
-    const network *net;
-    checkpoint_extras extras;
-    safetensors_saver *saver;
-    float *piece;
-} saving;
-
-/* The weights come first, and then the extra buffers. */
-static stored_buffer buffer_at(const saving *s, int64_t index)
-{
-    return index == 0 ? (stored_buffer){"", s->net->weights} : s->extras.buffers[index - 1];
-}
-
-static bool begin_save(saving *s, const char *card_json, bool checksum, vit22_error *err)
-{
-    int64_t count = 0, note_count = 1 + s->extras.metadata_count;
-    for (int64_t b = 0; b <= s->extras.buffer_count; b++)
-        count += params_held(buffer_at(s, b), s->net)->count;
-    stored_name *names = mem_alloc((size_t)count, sizeof *names, err);
-    safetensors_tensor *tensors = names ? mem_alloc((size_t)count, sizeof *tensors, err) : NULL;
-    safetensors_note *notes = tensors ? mem_alloc((size_t)note_count, sizeof *notes, err) : NULL;
-    if (notes) {
-        for (int64_t b = 0, at = 0; b <= s->extras.buffer_count; b++) {
-            const param_table *params = params_held(buffer_at(s, b), s->net);
-            for (int64_t i = 0; i < params->count; i++, at++)
-                tensors[at] = describe(&params->items[i], buffer_at(s, b).prefix, &names[at]);
-        }
-        notes[0] = (safetensors_note){card_key, card_json};
-        for (int64_t i = 1; i < note_count; i++)
-            notes[i] = s->extras.metadata[i - 1];
-        safetensors_contents contents = {tensors, count, notes, note_count, checksum};
-        s->saver = safetensors_save_begin(s->path, &contents, err);
-    }
-    mem_free(notes);
-    mem_free(tensors);
-    mem_free(names);
-    return s->saver != NULL;
-}
-
-static bool save_tensor(const saving *s, const param *p, stored_buffer from, vit22_error *err)
-{
-    for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
-        int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
-        op_download(s->net->be, param_piece(p, from.buffer, first, count), s->piece);
-        if (!all_finite(s->piece, count))
-            return FAIL(err, VIT22_ERROR_DIVERGED, "%s: not saved, because %s%s holds a value that is not finite",
-                        s->path, from.prefix, p->name);
-        if (!safetensors_save_write(s->saver, s->piece, count, err))
-            return false;
-    }
-    return true;
-}
-
-static bool save_tensors(const saving *s, vit22_error *err)
-{
-    for (int64_t b = 0; b <= s->extras.buffer_count; b++) {
-        const param_table *params = params_held(buffer_at(s, b), s->net);
-        for (int64_t i = 0; i < params->count; i++)
-            if (!save_tensor(s, &params->items[i], buffer_at(s, b), err))
-                return false;
-    }
-    return true;
-}
-
-bool model_file_save(const char *path, const model_card *card, const network *net, const checkpoint_extras *extras,
-                     vit22_error *err)
-{
-    saving s = {.path = path, .net = net, .extras = extras ? *extras : (checkpoint_extras){0}};
-    text_buffer json = {0};
-    s.piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
-    bool ok = s.piece && card_write(card, &json, err) && begin_save(&s, json.text, extras != NULL, err) &&
-              save_tensors(&s, err);
-    buffer_free(&json);
-    mem_free(s.piece);
-    if (ok)
-        return safetensors_save_commit(s.saver, err);
-    safetensors_save_abandon(s.saver);
-    return false;
 }
 
 /* ---- Opening ---- */
@@ -166,7 +73,7 @@ static const safetensors_tensor *expect(const safetensors_reader *reader, const 
                                         vit22_error *err)
 {
     stored_name name;
-    safetensors_tensor wanted = describe(p, prefix, &name);
+    safetensors_tensor wanted = model_file_describe(p, prefix, &name);
     return safetensors_expect(reader, &wanted, err);
 }
 
@@ -175,7 +82,7 @@ static bool check_tensor(model_file *file, const param *p, vit22_error *err)
     const safetensors_tensor *t = expect(file->tensors, p, "", err);
     if (!t || !t->int8)
         return t != NULL;
-    if (param_in_block(p, &file->card.arch))
+    if (param_is_int8(p, card_image_arch(&file->card), PRECISION_INT8))
         file->integers = file->tensors;
     return int8_file_check(file->tensors, p, err);
 }
@@ -183,7 +90,7 @@ static bool check_tensor(model_file *file, const param *p, vit22_error *err)
 static bool check_tensors(model_file *file, vit22_error *err)
 {
     param_table params = {0};
-    bool ok = params_build(&file->card.arch, &params, err);
+    bool ok = card_params(&file->card, &params, err);
     for (int64_t i = 0; ok && i < params.count; i++)
         ok = check_tensor(file, &params.items[i], err);
     ok = ok && check_no_strays(file->tensors, &params, err);
@@ -223,6 +130,14 @@ void model_file_close(model_file *file)
     mem_free(file->path);
     card_free(&file->card);
     mem_free(file);
+}
+
+model_file model_file_encoder(const model_file *file)
+{
+    return (model_file){card_of_encoder(&file->card),
+                        file->path,
+                        {file->source.read, NULL, file->source.state},
+                        .integers = file->integers};
 }
 
 /* ---- Reading ---- */
@@ -284,7 +199,7 @@ static bool read_tensors(const model_file *file, const network *net, stored_buff
 {
     float *piece = mem_alloc(PARAM_PIECE_FLOATS, sizeof(float), err);
     bool ok = piece != NULL;
-    const param_table *params = params_held(into, net);
+    const param_table *params = into.params ? into.params : &net->params;
     for (const param *p = params->items; ok && p < params->items + params->count; p++)
         if (is_new_qk_norm(file, p))
             start_tensor(net, p, into, piece);

@@ -18,16 +18,12 @@ typedef struct {
 } stored_buffer;
 
 typedef struct {
-    const stored_buffer *buffers;
-    int64_t buffer_count;
-    const safetensors_note *metadata; /* keys other than "vit22" */
-    int64_t metadata_count;
-} checkpoint_extras;
+    char text[2 * PARAM_NAME_SIZE];
+} stored_name;
 
-/* Saves atomically, over anything at `path`. `extras` is NULL for a plain model. A value that is not finite is never
- * saved: that is VIT22_ERROR_DIVERGED. */
-bool model_file_save(const char *path, const model_card *card, const network *net, const checkpoint_extras *extras,
-                     vit22_error *err);
+/* A parameter as it is stored under a prefix. The result points into `name`. */
+safetensors_tensor model_file_describe(const param *p, const char *prefix, stored_name *name);
+bool all_finite(const float *values, int64_t count);
 
 /* Where an open model's values come from. `read` is as model_file_read; `close` may be NULL. */
 typedef struct {
@@ -50,6 +46,8 @@ typedef struct {
 /* Reads no weights, but checks that the file has the card's tensors, in their shapes, and no others of a model's. */
 model_file *model_file_open(const char *path, vit22_error *err);
 void model_file_close(model_file *file);
+/* The network that sees pixels, as a model with no classes. It borrows everything, and is not closed. */
+model_file model_file_encoder(const model_file *file);
 
 static inline precision_kind model_file_precision(const model_file *file)
 {

@@ -6,7 +6,7 @@
 #include "base/tensor.h"
 #include "model/arch.h"
 
-enum { PARAM_NAME_SIZE = 48, PARAM_MAX_RANK = 4, PARAM_MAX_SEGMENTS = 4 };
+enum { PARAM_NAME_SIZE = 64, PARAM_MAX_RANK = 4, PARAM_MAX_SEGMENTS = 4 };
 /* The most that goes between the host and a back end at once, when weights are drawn, loaded or saved. */
 enum { PARAM_PIECE_FLOATS = 1 << 18 };
 
@@ -15,6 +15,7 @@ typedef enum {
     INIT_ONE,
     INIT_XAVIER,    /* uniform, by the fans of each segment */
     INIT_EMBEDDING, /* normal, at deviation 1/√width */
+    INIT_TIME,      /* normal, at deviation 1: as loud as the frames, whose order nothing else tells */
     INIT_HEAD_BIAS  /* a constant that depends on the loss */
 } initialiser;
 
@@ -54,6 +55,7 @@ typedef struct {
     initialiser init;
     decay_class decay;
     int64_t layer; /* 0 is the stem, 1 to depth are the blocks, and depth + 1 is the pool with the classifier */
+    bool temporal; /* of a temporal transformer, which is always in float */
     int segment_count;
     segment segments[PARAM_MAX_SEGMENTS]; /* together they cover the tensor */
 } param;
@@ -120,7 +122,7 @@ static inline bool param_is_matrix(const param *p)
 
 static inline bool param_is_int8(const param *p, const architecture *arch, precision_kind in)
 {
-    return in == PRECISION_INT8 && param_is_matrix(p) && param_in_block(p, arch);
+    return in == PRECISION_INT8 && !p->temporal && param_is_matrix(p) && param_in_block(p, arch);
 }
 
 static inline bool param_in_classifier(const param *p)

@@ -156,17 +156,30 @@ void pass_free(pass *p)
     mem_free(p);
 }
 
+static void start_batch(pass *p, int64_t images, bool dropping)
+{
+    plan room = p->room;
+    room.images = images;
+    p->now = lay_out(&room, p->now.blocks, dropping);
+    p->now.readout.last_block = &p->now.blocks[p->net->arch.depth - 1];
+    p->now.readout.pool = &p->now.pool;
+}
+
+static void classify(pass *p, float *logits)
+{
+    if (!logits || p->net->arch.classes == 0)
+        return;
+    op_linear(p->be, &p->net->classifier, p->now.pool.features, p->now.logits, (epilogue){0});
+    op_download(p->be, p->now.logits, logits);
+}
+
 void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits)
 {
     backend *be = p->be;
     const network *net = p->net;
     const activations *a = &p->now;
     int64_t last = net->arch.depth - 1;
-    plan room = p->room;
-    room.images = images;
-    p->now = lay_out(&room, a->blocks, drop_path != NULL);
-    p->now.readout.last_block = &a->blocks[last];
-    p->now.readout.pool = &a->pool;
+    start_batch(p, images, drop_path != NULL);
     if (tensor_present(a->drop_path))
         op_upload(be, drop_path, a->drop_path);
 
@@ -179,10 +192,14 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
             block_forward(be, &net->blocks[i], &a->blocks[i]);
     }
     pool_forward(be, &net->pool, &a->pool);
-    if (!logits || net->arch.classes == 0)
-        return;
-    op_linear(be, &net->classifier, a->pool.features, a->logits, (epilogue){0});
-    op_download(be, a->logits, logits);
+    classify(p, logits);
+}
+
+void pass_classify(pass *p, const float *features, int64_t images, float *logits)
+{
+    start_batch(p, images, false);
+    op_upload(p->be, features, p->now.pool.features);
+    classify(p, logits);
 }
 
 void pass_backward(pass *p, const float *d_logits)

@@ -25,6 +25,9 @@ void pass_free(pass *p);
  * training the scale of each residual branch for each image: [drop_path_branches, images]. With `logits` NULL, or
  * for an encoder, the classifier is left out. */
 void pass_forward(pass *p, const float *pixels, int64_t images, const float *drop_path, float *logits);
+/* The classifier alone, on features [images, arch_features] from the host, which pass_features will then give back as
+ * the pooled ones. `logits` is as above. */
+void pass_classify(pass *p, const float *features, int64_t images, float *logits);
 /* Adds to the network's gradients, once after each forward pass for training. d_logits is [images, classes]. */
 void pass_backward(pass *p, const float *d_logits);
 /* Adds the attention statistics of the last forward pass, which must be for training or diagnosis. */

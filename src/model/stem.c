@@ -5,8 +5,8 @@ stem_state stem_plan(plan *p)
     const architecture *a = p->arch;
     int64_t patches = size_mul(p->images, arch_patches(a));
     stem_state s;
-    s.pixels = plan_dense(p, p->images, arch_pixels(a));
-    s.patches = plan_padded(p, patches, a->channels * a->patch * a->patch);
+    s.pixels = plan_dense(p, p->images, arch_input_floats(a));
+    s.patches = a->frames ? tensor_reshape(s.pixels, patches) : plan_padded(p, patches, arch_patch_floats(a));
     s.embedded = plan_dense(p, patches, a->width);
     s.x = plan_dense(p, plan_tokens(p), a->width);
     s.summed = a->pre_norm ? plan_dense(p, plan_tokens(p), a->width) : s.x;
@@ -35,7 +35,8 @@ void stem_forward(backend *be, const stem_weights *w, const stem_state *s)
     int64_t images = s->pixels.rows, registers = columns_of(w->class_token);
     tensor sequences = tensor_reshape(s->summed, images);
 
-    op_patchify(be, w->grid, s->pixels, s->patches);
+    if (w->grid.patch > 0)
+        op_patchify(be, w->grid, s->pixels, s->patches);
     op_linear(be, &w->patch_embed, s->patches, s->embedded, (epilogue){0});
     place(be, w, tensor_repeat(w->class_token.value, images), 0, sequences);
     place(be, w, tensor_repeat(tensor_reshape(w->registers.value, 1), images), registers, sequences);

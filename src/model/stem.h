@@ -1,4 +1,4 @@
-/* From pixels to tokens. */
+/* From pixels, or from the vectors of a clip's frames, to tokens. */
 #ifndef VIT22_MODEL_STEM_H
 #define VIT22_MODEL_STEM_H
 

@@ -32,7 +32,7 @@ typedef struct {
 static void make_pixels(const architecture *arch, int64_t images, float *pixels)
 {
     random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, 0);
-    for (int64_t i = 0; i < images * arch_pixels(arch); i++)
+    for (int64_t i = 0; i < images * arch_input_floats(arch); i++)
         pixels[i] = (float)(2 * random_uniform(&random) - 1);
 }
 
@@ -56,6 +56,9 @@ static bool find_architecture(bench *b, const options *o, vit22_error *err)
     b->file = import_model(o->job.model, options_wishes(o), b->observer, err);
     if (!b->file)
         return false;
+    if (card_is_video(&b->file->card))
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "%s is a video model, whose time goes to its encoder; time that image model", b->file->path);
     b->arch = b->file->card.arch;
     if (!o->job.infer && options_given(o, "classes"))
         b->arch.classes = o->shape.classes;
@@ -115,7 +118,8 @@ typedef struct {
 static int64_t inference_bytes(const void *context, int64_t images)
 {
     const inference_job *job = context;
-    int64_t host = size_mul(size_mul(images, size_add(arch_pixels(job->arch), job->arch->classes)), sizeof(float));
+    int64_t host =
+        size_mul(size_mul(images, size_add(arch_input_floats(job->arch), job->arch->classes)), sizeof(float));
     int64_t scratch = backend_cpu_bytes(job->threads, arch_backend_limits(job->arch));
     int64_t activations = pass_bytes(job->arch, FOR_INFERENCE, images);
     return size_add(size_add(model_bytes(job->arch, job->precision), activations), size_add(host, scratch));
@@ -140,7 +144,7 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
     if (!b->net)
         return false;
     b->pass = pass_new(b->be, b->net, FOR_INFERENCE, b->batch, err);
-    b->pixels = mem_alloc((size_t)b->batch, (size_t)arch_pixels(&b->arch) * sizeof(float), err);
+    b->pixels = mem_alloc((size_t)b->batch, (size_t)arch_input_floats(&b->arch) * sizeof(float), err);
     b->logits = mem_alloc((size_t)b->batch, (size_t)b->arch.classes * sizeof(float), err);
     if (!b->pass || !b->pixels || !b->logits)
         return false;

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "model/locate.h"
+#include "model/model_save.h"
 
 #define RECORD_KEY "vit22.checkpoint"
 
@@ -42,7 +43,7 @@ bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error
     text_buffer record = {0};
     bool ok = write_record(contents, &record, err);
     checkpoint_extras extras = {buffers, t->optimizer.buffer_count, &(safetensors_note){RECORD_KEY, record.text}, 1};
-    ok = ok && model_file_save(path, contents.card, t->net, &extras, err);
+    ok = ok && model_save(path, contents.card, t->net, contents.encoder, &extras, err);
     buffer_free(&record);
     return ok;
 }

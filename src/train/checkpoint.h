@@ -12,6 +12,7 @@ typedef struct {
     const trainer *trainer;
     const run_identity *identity;
     const run_state *state;
+    const model_file *encoder; /* see model_save */
 } checkpoint_contents;
 
 bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error *err);

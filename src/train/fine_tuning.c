@@ -18,3 +18,12 @@ void fine_tuning_defaults(options *o, bool new_classifier)
     if (!options_given(o, "beta2"))
         r->beta2 = 0.999;
 }
+
+/* A step over cached vectors costs little, and sets of clips are small. */
+void temporal_defaults(options *o)
+{
+    if (!options_given(o, "batch"))
+        o->recipe.batch = 32;
+    if (!options_given(o, "epochs"))
+        o->recipe.epochs = 40;
+}

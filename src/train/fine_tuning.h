@@ -6,5 +6,7 @@
 
 /* Changes only what the user has not given. */
 void fine_tuning_defaults(options *o, bool new_classifier);
+/* The same for a new temporal transformer. */
+void temporal_defaults(options *o);
 
 #endif

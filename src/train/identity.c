@@ -29,7 +29,8 @@ bool identity_read(const json_t *object, run_identity *identity, vit22_error *er
 static bool is_fixed(option_info info, continuation how)
 {
     const char *name = info.field->name;
-    if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0 || text_starts_with(name, "val-"))
+    if (strcmp(name, "arch") == 0 || strcmp(name, "model") == 0 || strcmp(name, "frames") == 0 ||
+        text_starts_with(name, "val-"))
         return true;
     if (how == BRANCH)
         return strcmp(name, "optimizer") == 0 || strcmp(name, "batch") == 0 || strcmp(name, "train-blocks") == 0;
@@ -37,8 +38,8 @@ static bool is_fixed(option_info info, continuation how)
         return false; /* compared as steps, by identity_check */
     if (strcmp(name, "recompute") == 0)
         return false; /* it changes no bit, and may let the run go on in less memory */
-    return (info.uses & IN_TRAIN) &&
-           (info.record != offsetof(options, job) || strcmp(name, "from") == 0 || strcmp(name, "fit") == 0);
+    return (info.uses & IN_TRAIN) && (info.record != offsetof(options, job) || strcmp(name, "from") == 0 ||
+                                      strcmp(name, "fit") == 0 || strcmp(name, "views") == 0);
 }
 
 bool identity_inherit_options(options *o, const run_identity *earlier, continuation how, vit22_error *err)

@@ -19,6 +19,10 @@ static const field job_fields[] = {
     {"profile", FIELD_SWITCH, AT(profile), 0, 0, NULL, "Also give the time and speed of each operation"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
     {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
+    {"frames", FIELD_INT, AT(frames), 0, MOST_FRAMES, NULL,
+     "Take videos, and sample this many frames of each; 0 takes images"},
+    {"views", FIELD_INT, AT(views), 1, 64, NULL,
+     "Sets of frames from each clip: answers average them, and training picks one"},
     {"fit", FIELD_CHOICE, AT(fit), 0, 0, fit_mode_names, "How an image of another shape is made square"},
     {"features", FIELD_CHOICE, AT(features), 0, 0, feature_names,
      "What the classifier reads, the mean patch, or each patch"},
@@ -123,11 +127,14 @@ static const row rows[] = {
     {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN | IN_CALIBRATE},
     {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL | IN_DIAGNOSE},
     {"Data", "strict", NULL, NULL, IN_RUNNERS},
+    {"Data", "cache-dir", "DIR", "vit22 in XDG_CACHE_HOME", IN_RUNNERS & ~IN_PREDICT & ~IN_EMBED},
+
+    {"Video", "frames", "N", "the model's; else 0, or 16 for a video that is named", IN_RUNNERS},
+    {"Video", "views", "K", "1", IN_RUNNERS},
 
     {"Probe", "shots", "K", "every image", IN_PROBE},
     {"Probe", "balance", NULL, NULL, IN_PROBE},
     {"Probe", "l2", "X", "the best on held-out images", IN_PROBE},
-    {"Probe", "cache-dir", "DIR", "vit22 in XDG_CACHE_HOME", IN_PROBE},
 
     {"Scores", "bins", "N", "15", IN_EVAL},
     {"Scores", "binning", NULL, "width", IN_EVAL},

@@ -15,6 +15,7 @@ void options_init(options *o)
         .job = {.arch = "micro",
                 .val_seed = AUTOMATIC,
                 .seeds = 1,
+                .frames = AUTOMATIC,
                 .precision = AUTOMATIC,
                 .bins = 15,
                 .log_every = 10,
@@ -277,6 +278,21 @@ bool options_architecture(const options *o, shape_hints hints, architecture *arc
     return arch_check(arch, err);
 }
 
+bool options_temporal(const options *o, const architecture *encoder, int64_t classes, architecture *arch,
+                      vit22_error *err)
+{
+    *arch = arch_temporal(encoder, o->job.frames);
+    for (const field *f = arch_fields; f->name; f++) {
+        bool is_encoders = strcmp(f->name, "patch") == 0 || strcmp(f->name, "channels") == 0;
+        if (options_given(o, f->name) && !is_encoders)
+            field_copy(f, arch, &o->shape);
+    }
+    arch->classes = classes;
+    options asked = *o;
+    asked.shape.classes = classes;
+    return options_adjust_architecture(&asked, arch, err);
+}
+
 bool options_adjust_architecture(const options *o, architecture *arch, vit22_error *err)
 {
     if (options_given(o, "soft-cap"))
@@ -301,6 +317,11 @@ import_wishes options_wishes(const options *o)
         .has_gelu = options_given(o, "gelu"),
         .gelu = o->shape.gelu,
     };
+}
+
+int64_t options_frames(const options *o, const model_card *card)
+{
+    return o->job.frames == AUTOMATIC || (o->job.frames == 0 && card_is_video(card)) ? card->frames : o->job.frames;
 }
 
 precision_kind options_precision(const options *o, precision_kind stored)

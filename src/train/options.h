@@ -28,6 +28,7 @@ typedef struct {
     bool strict, infer, profile, agreement;
     int64_t val_seed; /* or AUTOMATIC: see options_val_seed */
     int64_t seeds;
+    int64_t frames, views; /* the first may be AUTOMATIC: see options_frames */
 
     int fit, features, dtype, binning; /* each is the place of its name among the option's choices */
     int precision;                     /* see options_precision */
@@ -109,12 +110,17 @@ typedef struct {
     int64_t image_size, channels, classes;
 } shape_hints;
 bool options_architecture(const options *o, shape_hints hints, architecture *arch, vit22_error *err);
+/* A new temporal transformer over that encoder, with the given options on top; checked. */
+bool options_temporal(const options *o, const architecture *encoder, int64_t classes, architecture *arch,
+                      vit22_error *err);
 /* For a model that exists already: applies given options that leave its tensors as they are, and refuses the rest. */
 bool options_adjust_architecture(const options *o, architecture *arch, vit22_error *err);
 
 /* What they ask of a model that is being opened. */
 import_wishes options_wishes(const options *o);
 
+/* To sample from each clip of a data set: what was asked for, or else the model's. 0 means that the data is images. */
+int64_t options_frames(const options *o, const model_card *card);
 /* What was asked for, or else `stored`. */
 precision_kind options_precision(const options *o, precision_kind stored);
 int options_threads(const options *o);

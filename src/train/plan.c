@@ -3,17 +3,58 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "data/mistakes.h"
-#include "eval/evaluate.h"
+#include "eval/clip_data.h"
 #include "eval/seen.h"
 #include "train/fine_tuning.h"
 #include "train/start.h"
 
 /* ---- The model ---- */
 
+/* Training goes on with a video model's own frames, but takes a probe that was fitted on clips as an image model. */
+static bool settle_frames(run_plan *plan, vit22_error *err)
+{
+    options *o = &plan->identity.options;
+    const model_file *origin = start_origin(plan);
+    bool is_video = origin && card_is_video(&origin->card);
+    if (is_video && o->job.frames <= 0)
+        return options_set(o, "frames", text_of_real((double)origin->card.frames).text, err);
+    plan->adds_temporal = o->job.frames > 0 && !is_video;
+    if (o->job.frames <= 0)
+        return o->job.views <= 1 || FAIL(err, VIT22_ERROR_USAGE, "--views is for clips, and needs --frames");
+    return origin || plan->start == START_FINISHED ||
+           FAIL(err, VIT22_ERROR_USAGE,
+                "--frames needs -m MODEL, an image model that embeds the frames, such as hf:facebook/dinov2-small");
+}
+
+static dataset *open_clips(run_plan *plan, run_request request, vit22_error *err)
+{
+    const job_options *job = &plan->identity.options.job;
+    predictor_options running = {(int)job->threads, .max_memory = job->max_memory, .frames = job->frames,
+                                 .views = job->views};
+    if (plan->identity.options.recipe.augment != AUGMENT_NONE) {
+        error_set(err, VIT22_ERROR_USAGE,
+                  "frames are embedded once, so --augment cannot change them; --views varies which are seen");
+        return NULL;
+    }
+    if (plan->start == START_FINISHED && plan->finished.diverged) /* it has no model to embed with */
+        return dataset_open_clips(request.data_path, (clip_embedder){0}, err);
+    if (plan->start == START_FINISHED && !(plan->model = model_file_open(plan->folder.files[RUN_MODEL], err)))
+        return NULL;
+    clip_data_job clips = {start_origin(plan), NULL, running, job->cache_dir, request.observer};
+    return clip_data_open(request.data_path, clips, err);
+}
+
 static bool open_data(run_plan *plan, run_request request, vit22_error *err)
 {
+    if (!settle_frames(plan, err))
+        return false;
+    if (request.data && plan->identity.options.job.frames > 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "a sweep over clips needs --frames in every run");
     plan->borrows_data = request.data != NULL;
-    plan->data = request.data ? request.data : dataset_open(request.data_path, err);
+    if (plan->identity.options.job.frames > 0)
+        plan->data = open_clips(plan, request, err);
+    else
+        plan->data = request.data ? request.data : dataset_open(request.data_path, err);
     /* Whether it can be trained on is asked again, aloud, once its damaged files are out. */
     return plan->data && (plan->borrows_data || (dataset_warn_of_layout(plan->data, request.observer, err) &&
                                                  dataset_check_trainable(plan->data, NULL, err)));
@@ -27,7 +68,7 @@ static bool match_classes(run_plan *plan, vit22_error *err)
     plan->labels = mem_alloc(classes, sizeof *plan->labels, err);
     if (!plan->labels || (origin && !dataset_match_classes(plan->data, &origin->card.classes, plan->labels, err)))
         return false;
-    plan->keeps_classifier = origin && origin->card.classes.count == classes;
+    plan->keeps_classifier = origin && !plan->adds_temporal && origin->card.classes.count == classes;
     for (size_t i = 0; i < classes; i++)
         plan->keeps_classifier = plan->keeps_classifier && plan->labels[i] >= 0;
     for (size_t i = 0; i < classes && !plan->keeps_classifier; i++)
@@ -45,9 +86,16 @@ static bool design_model(run_plan *plan, vit22_error *err)
     model_card card = {.classes = plan->keeps_classifier ? origin->card.classes : data->classes, .temperature = 1};
     int64_t classes = (int64_t)card.classes.count;
     if (origin) {
+        card.encoder = card_of_encoder(&origin->card).arch;
+        card.frames = size_max(o->job.frames, 0);
+        card.preprocess = origin->card.preprocess;
+    }
+    if (origin && plan->adds_temporal) {
+        if (!options_temporal(o, &card.encoder, classes, &card.arch, err))
+            return false;
+    } else if (origin) {
         card.arch = origin->card.arch;
         card.arch.classes = o->shape.classes = classes;
-        card.preprocess = origin->card.preprocess;
         card.fitted = origin->card.fitted;
         if (o->job.from[0] != '\0' && options_given(o, "qk-norm") && o->shape.qk_norm)
             card.arch.qk_norm = true; /* a replay may add it, as a remedy */
@@ -63,7 +111,9 @@ static bool design_model(run_plan *plan, vit22_error *err)
         card.preprocess = preprocess_with_fit(card.preprocess, (fit_mode)o->job.fit);
     o->shape = card.arch;
     o->job.fit = (int)card.preprocess.fit;
-    if (plan->start == START_MODEL)
+    if (plan->adds_temporal)
+        temporal_defaults(o);
+    else if (plan->start == START_MODEL)
         fine_tuning_defaults(o, !plan->keeps_classifier);
     if (!preprocess_check(&card.preprocess, err) || !card_copy(&card, &plan->card, err))
         return false;
@@ -76,7 +126,8 @@ static bool fit_in_memory(run_plan *plan, vit22_error *err)
     options *o = &plan->identity.options;
     const dataset *data = plan->data;
     trainer_budget budget = {.threads = (int)o->job.threads, .max_memory = o->job.max_memory};
-    int64_t per_sample = (int64_t)sizeof(data_sample) + data->width * data->height * data->channels;
+    int64_t per_sample = (int64_t)sizeof(data_sample) + data->width * data->height * data->channels +
+                         clip_floats(data->clips.shape) * (int64_t)sizeof(float);
     for (int split = 0; split < SPLIT_COUNT; split++)
         budget.other = size_add(budget.other, size_mul(data->splits[split].count, per_sample));
     budget.other_per_image = evaluate_bytes(&plan->card.arch, 1);
@@ -104,6 +155,7 @@ static bool read_data(run_plan *plan, const vit22_observer *observer, vit22_erro
     plan->held_out = carve || has_validation ? SPLIT_VALIDATION : SPLIT_TEST;
     if (!plan->borrows_data && !check_and_hold_out(plan, observer, err))
         return false;
+    dataset_end_checks(plan->data);
     plan->identity.train = dataset_fingerprint(data, SPLIT_TRAIN);
     plan->identity.held_out = dataset_fingerprint(data, plan->held_out);
     recipe_resolve(&o->recipe, ceil_div(data->splits[SPLIT_TRAIN].count, o->recipe.batch));
@@ -166,6 +218,11 @@ run_plan *plan_make(run_request request, vit22_error *err)
         return plan;
     plan_free(plan);
     return NULL;
+}
+
+const model_file *plan_encoder(const run_plan *plan)
+{
+    return card_is_video(&plan->card) ? start_origin(plan) : NULL;
 }
 
 void plan_free(run_plan *plan)

@@ -20,7 +20,7 @@ typedef struct {
 
     start_kind start;
     run_identity earlier;   /* for the last three kinds */
-    model_file *model;      /* START_MODEL */
+    model_file *model;      /* START_MODEL; or a finished run's, to embed clips with */
     checkpoint *checkpoint; /* START_BRANCH and START_RESUME */
     run_result finished;    /* START_FINISHED, for which the card and the labels stay empty */
     bool restarts_other;    /* --from has led to step 0 of the run in `earlier` */
@@ -32,9 +32,12 @@ typedef struct {
     model_card card;     /* of the model to be written */
     int64_t *labels;     /* the model's index for each of the data's classes */
     bool keeps_classifier;
+    bool adds_temporal; /* the model is only the encoder, under a transformer that starts afresh */
 } run_plan;
 
 run_plan *plan_make(run_request request, vit22_error *err);
 void plan_free(run_plan *plan);
+/* What holds a video model's encoder; NULL for an image model. */
+const model_file *plan_encoder(const run_plan *plan);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "model/locate.h"
+#include "model/model_save.h"
 #include "train/journal.h"
 #include "train/result.h"
 
@@ -26,7 +27,7 @@ static bool save_checkpoint(runner *run, vit22_error *err)
         return true;
     const run_plan *plan = run->plan;
     char *path = locate_checkpoint(plan->folder.path, run->state.step, err);
-    checkpoint_contents contents = {&plan->card, run->trainer, &plan->identity, &run->state};
+    checkpoint_contents contents = {&plan->card, run->trainer, &plan->identity, &run->state, plan_encoder(plan)};
     if (!path || !file_log_sync(run->log, err) || !checkpoint_save(path, contents, err)) {
         mem_free(path);
         return false;
@@ -72,7 +73,7 @@ static bool try_final_weights(runner *run, int64_t batch, stability_watch *seen)
 static bool examine_step(runner *run, int64_t batch)
 {
     run_state *state = &run->state;
-    if (state->step == 1 && runner_options(run)->job.model[0] != '\0')
+    if (state->step == 1 && runner_options(run)->job.model[0] != '\0' && !run->plan->adds_temporal)
         stability_set_baseline(&state->watch, run->trainer->monitor);
     stability_look_at_monitor(&state->watch, state->step, run->trainer->monitor, &run->plan->card.arch);
     if (!run->report.applied)
@@ -192,7 +193,7 @@ static bool finish(const runner *run, run_result *result, vit22_error *err)
             run->observer, "the run ended on %" PRId64 " non-finite step%s, so the model is that of step %" PRId64,
             run->non_finite_run, run->non_finite_run == 1 ? "" : "s", run->state.step - run->non_finite_run);
     return record_result(run, false, result, err) &&
-           model_file_save(plan->folder.files[RUN_MODEL], &plan->card, run->trainer->net, NULL, err);
+           model_save(plan->folder.files[RUN_MODEL], &plan->card, run->trainer->net, plan_encoder(plan), NULL, err);
 }
 
 static bool carry_out(run_plan *plan, const vit22_observer *observer, run_result *result, vit22_error *err)

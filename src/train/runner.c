@@ -66,7 +66,7 @@ static bool start_at_step_zero(runner *run, vit22_error *err)
     if (plan->keeps_classifier)
         return model_file_read_weights(plan->model, net, err);
     float head_bias = loss_initial_bias(r->loss, net->arch.classes);
-    if (plan->model)
+    if (plan->model && !plan->adds_temporal)
         return network_initialise_classifier(net, head_bias, err) && model_file_read_encoder(plan->model, net, err);
     return network_initialise(net, (uint64_t)r->seed, head_bias, err);
 }
@@ -114,6 +114,10 @@ static bool start_files(runner *run, vit22_error *err)
 static void announce_origin(const runner *run)
 {
     const run_plan *plan = run->plan;
+    if (plan->adds_temporal) {
+        observe_note(run->observer, "the frames are embedded by %s, which stays as it is", plan->model->path);
+        return;
+    }
     if (plan->model)
         observe_note(run->observer, "starting from %s, with %s classifier", plan->model->path,
                      plan->keeps_classifier ? "its own" : "a new");
@@ -140,10 +144,11 @@ static void announce(const runner *run)
     const architecture *arch = &run->plan->card.arch;
     const recipe *r = &run->trainer->recipe;
     observe_note(run->observer,
-                 "training %" PRId64 " parameters on %" PRId64 " images of %" PRId64 " classes: %" PRId64
+                 "training %" PRId64 " parameters on %" PRId64 " %ss of %" PRId64 " classes: %" PRId64
                  " steps of %" PRId64 ", %s kernels, %d thread%s",
-                 params_total_from(arch, run->trainer->net->frozen), run->plan->identity.train.count, arch->classes,
-                 r->steps, r->batch, run->be->name, run->be->threads, run->be->threads == 1 ? "" : "s");
+                 params_total_from(arch, run->trainer->net->frozen), run->plan->identity.train.count,
+                 dataset_noun(run->plan->data), arch->classes, r->steps, r->batch, run->be->name, run->be->threads,
+                 run->be->threads == 1 ? "" : "s");
     if (r->recompute == RECOMPUTE_ON)
         observe_note(run->observer, "recomputing activations to save memory, in micro-batches of %" PRId64,
                      r->micro_batch);
@@ -155,11 +160,11 @@ static void announce(const runner *run)
                         "--warmup %" PRId64 " is longer than the run's %" PRId64
                         " steps, so the rate never reaches --lr",
                         r->warmup, r->steps);
-    bool from_scratch = !start_origin(run->plan);
+    bool from_scratch = !start_origin(run->plan) || run->plan->adds_temporal;
     if (from_scratch && run->trainer->net->frozen > 0)
         observe_warning(run->observer,
                         "--train-blocks leaves the other layers at their random first weights; it is meant for -m");
-    if (from_scratch && arch->image_size % arch->patch != 0)
+    if (from_scratch && !arch->frames && arch->image_size % arch->patch != 0)
         observe_warning(run->observer,
                         "--patch %" PRId64 " does not divide the image size, %" PRId64 ": the last %" PRId64
                         " rows and columns are unused",

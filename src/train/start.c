@@ -148,7 +148,10 @@ static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_er
         return false;
     if (!plan->checkpoint && job->model[0] != '\0') {
         plan->start = START_MODEL;
-        plan->model = import_model(job->model, options_wishes(&plan->identity.options), observer, err);
+        import_wishes wishes = options_wishes(&plan->identity.options);
+        if (job->frames > 0) /* the other options then describe the temporal transformer */
+            wishes = (import_wishes){wishes.image_size, wishes.has_fit, wishes.fit};
+        plan->model = import_model(job->model, wishes, observer, err);
         if (!plan->model)
             return false;
     }

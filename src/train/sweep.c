@@ -43,6 +43,13 @@ static bool set_up_run(const sweep *s, int64_t run, run_setup *setup, vit22_erro
     return setup->path && grid_apply(&s->results->grid, run, &setup->options, err);
 }
 
+/* Each run embeds its own clips, through the cache, since the encoder and the frames may vary. */
+static run_request request_for(const sweep *s, const run_setup *setup, const vit22_observer *observer)
+{
+    return (run_request){&setup->options, s->data->path, setup->path, observer,
+                         s->data->kind == MEDIA_IMAGES ? s->data : NULL};
+}
+
 /* Passes on what a run says, with its name before each warning. */
 typedef struct {
     const vit22_observer *observer;
@@ -153,13 +160,22 @@ static bool check_run(sweep *s, int64_t run, vit22_error *err)
     vit22_observer wordless = {
         .size = sizeof wordless, .user = &to, .progress = relay_progress, .cancelled = relay_poll};
     if (observe_may_continue(observer, err) && set_up_run(s, run, &setup, err))
-        plan = plan_make((run_request){&setup.options, s->data->path, setup.path, &wordless, s->data}, err);
+        plan = plan_make(request_for(s, &setup, &wordless), err);
     bool ok = plan && (run % s->results->grid.seeds > 0 || check_origin_is_spared(s, plan, err));
     if (ok && plan->start == START_FINISHED)
         ok = sweep_record(&s->results->runs[run], &plan->finished, setup.path, observer, err);
     plan_free(plan);
     mem_free(setup.path);
     return ok || fail_in_combination(s, run, err);
+}
+
+static dataset *open_data(const sweep *s, vit22_error *err)
+{
+    options first = s->given;
+    if (!grid_apply(&s->results->grid, 0, &first, err))
+        return NULL;
+    const char *path = s->request->data_path;
+    return first.job.frames > 0 ? dataset_open_clips(path, (clip_embedder){0}, err) : dataset_open(path, err);
 }
 
 static bool prepare(sweep *s, vit22_error *err)
@@ -169,7 +185,7 @@ static bool prepare(sweep *s, vit22_error *err)
     if (!grid_make(&results->grid, request->options, request->vary, request->vary_count, err) || !open_folder(s, err))
         return false;
     results->runs = mem_alloc((size_t)results->grid.runs, sizeof *results->runs, err);
-    s->data = results->runs ? dataset_open(request->data_path, err) : NULL;
+    s->data = results->runs ? open_data(s, err) : NULL;
     if (!s->data || !check_architectures(s, err) || !read_data(s, err))
         return false;
     results->held_out = s->data->splits[SPLIT_VALIDATION].count;
@@ -188,8 +204,7 @@ static bool train_set_up_run(sweep *s, sweep_run *run, const run_setup *setup, v
     relay to = {s->request->observer, setup->name.text};
     vit22_observer observer = {sizeof observer, &to, relay_progress, relay_note, relay_warning, relay_poll};
     run_result result;
-    if (!run_train_request((run_request){&setup->options, s->data->path, setup->path, &observer, s->data}, &result,
-                           err)) {
+    if (!run_train_request(request_for(s, setup, &observer), &result, err)) {
         if (err->status != VIT22_ERROR_DIVERGED)
             return FAIL_WITHIN(err, "%s", setup->name.text);
         observe_warning(&observer, "%s", err->message);

@@ -20,7 +20,7 @@ static bool allocate_host_arrays(trainer *t, vit22_error *err)
 {
     const architecture *arch = &t->net->arch;
     size_t images = (size_t)t->recipe.micro_batch;
-    t->pixels = mem_alloc(images, (size_t)arch_pixels(arch) * sizeof(float), err);
+    t->pixels = mem_alloc(images, (size_t)arch_input_floats(arch) * sizeof(float), err);
     t->logits = mem_alloc(images, (size_t)arch->classes * sizeof(float), err);
     t->drop_path = mem_alloc(images, (size_t)drop_path_branches(arch) * sizeof(float), err);
     t->targets = mem_alloc(images, sizeof *t->targets, err);

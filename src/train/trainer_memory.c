@@ -15,7 +15,7 @@ int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images,
     int64_t flat =
         size_add(params_bytes(arch) + params_bytes_from(arch, frozen), optimizer_bytes(arch, frozen, r->optimizer));
     int64_t activations = pass_training_bytes(arch, frozen, r->recompute == RECOMPUTE_ON, images);
-    int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
+    int64_t host_floats = size_add(arch_input_floats(arch), arch->classes + drop_path_branches(arch));
     int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
     int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
     return size_add(size_add(flat, activations), size_add(host, scratch));

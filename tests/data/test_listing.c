@@ -22,7 +22,7 @@ static void assert_lists(const char *name, const char *want)
     const char *folder = scratch_path("%s", name);
     text_list paths = {0};
     text_buffer got = {0};
-    assert_ok(listing_add_images(folder, &paths, &err));
+    assert_ok(listing_add_files(folder, MEDIA_IMAGES, &paths, &err));
     for (size_t i = 0; i < paths.count; i++)
         buffer_format(&got, " %s", paths.items[i] + strlen(folder) + 1);
     assert_string_equal(got.text, want);
@@ -97,9 +97,9 @@ TEST(a_folder_is_entered_once_among_many)
         write_text(scratch_path("many/%d/a.png", i), "");
     add_link("many/again", "7");
     text_list paths = {0};
-    assert_ok(listing_add_images(scratch_path("many"), &paths, &err));
+    assert_ok(listing_add_files(scratch_path("many"), MEDIA_IMAGES, &paths, &err));
     assert_int_equal(paths.count, 100);
-    assert_fails(listing_add_images(scratch_path("absent"), &paths, &err), VIT22_ERROR_IO, "absent");
+    assert_fails(listing_add_files(scratch_path("absent"), MEDIA_IMAGES, &paths, &err), VIT22_ERROR_IO, "absent");
     text_list_free(&paths);
 }
 

@@ -1,6 +1,7 @@
 #include "models.h"
 
 #include "base/random.h"
+#include "model/model_save.h"
 #include "support/test.h"
 
 static model_card small_card(void)
@@ -38,7 +39,7 @@ model *small_model(float reach, const float head_bias[static CLASSES])
     network *net = network_new(be, &card.arch, FOR_INFERENCE, &err);
     assert_ok(net);
     set_weights(net, reach, head_bias);
-    assert_ok(model_file_save(path, &card, net, NULL, &err));
+    assert_ok(model_save(path, &card, net, NULL, NULL, &err));
     network_free(net);
     backend_close(be);
     card_free(&card);

@@ -80,8 +80,8 @@ rig rig_open(architecture arch, int threads)
 
     random_stream stream = random_start(1, RANDOM_SYNTHETIC, 0, 0);
     randomise(r.net, &stream);
-    r.pixels = floats(RIG_IMAGES * arch_pixels(&arch));
-    for (int64_t i = 0; i < RIG_IMAGES * arch_pixels(&arch); i++)
+    r.pixels = floats(RIG_IMAGES * arch_input_floats(&arch));
+    for (int64_t i = 0; i < RIG_IMAGES * arch_input_floats(&arch); i++)
         r.pixels[i] = (float)(0.4 + random_normal(&stream));
     r.logits = floats(RIG_IMAGES * arch.classes);
     r.d_logits = floats(RIG_IMAGES * arch.classes);

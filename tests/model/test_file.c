@@ -8,13 +8,14 @@
 #include "base/path.h"
 #include "model/locate.h"
 #include "model/model.h"
+#include "model/model_save.h"
 #include "model/rig.h"
 
 static void save(const char *path, const char *settings, const checkpoint_extras *extras)
 {
     rig r = rig_open(small_arch(settings), 1);
     model_card card = card_for(&r.net->arch);
-    assert_ok(model_file_save(path, &card, r.net, extras, &err));
+    assert_ok(model_save(path, &card, r.net, NULL, extras, &err));
     card_free(&card);
     rig_close(&r);
 }
@@ -41,7 +42,7 @@ TEST(a_saved_model_comes_back_whole_and_gives_the_same_logits)
     card.temperature = 1.7;
     card.preprocess.mean[2] = 0.406;
     memcpy(card.classes.items[1], "\"<\xc3\xa9\xff\n", 7);
-    assert_ok(model_file_save(path, &card, r.net, NULL, &err));
+    assert_ok(model_save(path, &card, r.net, NULL, NULL, &err));
 
     model *m = load(path);
     assert_ok(m);
@@ -77,7 +78,7 @@ TEST(a_checkpoint_keeps_its_buffers_and_notes_under_a_checksum)
     rig_gradients(&r);
     model_card card = card_for(&r.net->arch);
     checkpoint_extras extras = {&(stored_buffer){"optimizer.m.", r.net->grads}, 1, &(safetensors_note){"step", "7"}, 1};
-    assert_ok(model_file_save(path, &card, r.net, &extras, &err));
+    assert_ok(model_save(path, &card, r.net, NULL, &extras, &err));
 
     model_file *file = model_file_open(path, &err);
     assert_ok(file && safetensors_verify(file->tensors, &err));
@@ -212,7 +213,7 @@ TEST(a_save_that_fails_leaves_the_earlier_file_and_nothing_else)
     for (fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
         write_text(path, "earlier");
         int64_t nth = 1;
-        for (fault_arm(kind, nth); !model_file_save(path, &card, r.net, NULL, &err); fault_arm(kind, ++nth)) {
+        for (fault_arm(kind, nth); !model_save(path, &card, r.net, NULL, NULL, &err); fault_arm(kind, ++nth)) {
             assert_int_equal(err.status, kind == FAULT_WRITE ? VIT22_ERROR_IO : VIT22_ERROR_MEMORY);
             assert_string_equal(read_file(path, NULL), "earlier");
         }
@@ -221,7 +222,7 @@ TEST(a_save_that_fails_leaves_the_earlier_file_and_nothing_else)
     }
     write_text(path, "earlier");
     op_upload(r.be, &(float){INFINITY}, tensor_cols(r.net->pool.norm.gain, 3, 1));
-    assert_fails(model_file_save(path, &card, r.net, NULL, &err), VIT22_ERROR_DIVERGED, "fc_norm.weight");
+    assert_fails(model_save(path, &card, r.net, NULL, NULL, &err), VIT22_ERROR_DIVERGED, "fc_norm.weight");
     assert_string_equal(read_file(path, NULL), "earlier");
 
     text_list names = {0};

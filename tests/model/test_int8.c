@@ -50,7 +50,7 @@ static void convert(const char *from, const char *to, precision_kind in)
 static void save(const rig *r)
 {
     model_card card = card_for(&r->net->arch);
-    assert_ok(model_file_save(scratch_path("float"), &card, r->net, NULL, &err));
+    assert_ok(model_save(scratch_path("float"), &card, r->net, NULL, NULL, &err));
     card_free(&card);
     convert("float", "int8", PRECISION_INT8);
 }
@@ -83,8 +83,8 @@ static logits run(const rig *r, const char *name, precision_kind in, int threads
     assert_ok(p);
     logits out;
     for (int64_t first = 0; first < RIG_IMAGES; first += threads)
-        pass_forward(p, r->pixels + first * arch_pixels(&m->card.arch), size_min(threads, RIG_IMAGES - first), NULL,
-                     out.values + first * CLASSES);
+        pass_forward(p, r->pixels + first * arch_input_floats(&m->card.arch), size_min(threads, RIG_IMAGES - first),
+                     NULL, out.values + first * CLASSES);
     pass_free(p);
     backend_close(be);
     model_free(m);

@@ -62,7 +62,7 @@ static void infer(const rig *r, int threads, int64_t batch, float *logits)
     assert_ok(p);
     for (int64_t first = 0; first < RIG_IMAGES; first += batch) {
         int64_t count = first + batch <= RIG_IMAGES ? batch : RIG_IMAGES - first;
-        pass_forward(p, r->pixels + first * arch_pixels(arch), count, NULL, logits + first * arch->classes);
+        pass_forward(p, r->pixels + first * arch_input_floats(arch), count, NULL, logits + first * arch->classes);
     }
     pass_free(p);
     backend_close(be);
@@ -94,7 +94,7 @@ TEST(micro_batches_add_up_to_the_whole_batch)
     rig whole = rig_open(arch, 1), pieces = rig_open(arch, 1);
     rig_gradients(&whole);
     for (int64_t first = 0, count = 3; first < RIG_IMAGES; first += count--) {
-        pass_forward(pieces.pass, pieces.pixels + first * arch_pixels(&arch), count, NULL, pieces.logits);
+        pass_forward(pieces.pass, pieces.pixels + first * arch_input_floats(&arch), count, NULL, pieces.logits);
         loss_evaluate(&pieces.loss, pieces.logits, pieces.targets + first, count, pieces.logits);
         pass_backward(pieces.pass, pieces.logits);
     }

@@ -32,7 +32,7 @@ static void read_out_for(purpose use, const network *net, const float *pixels, i
     assert_ok(p);
     *out = (readings){0};
     for (int64_t first = 0; first < RIG_IMAGES; first += batch) {
-        pass_forward(p, pixels + first * arch_pixels(arch), size_min(batch, RIG_IMAGES - first), NULL, NULL);
+        pass_forward(p, pixels + first * arch_input_floats(arch), size_min(batch, RIG_IMAGES - first), NULL, NULL);
         for (feature_kind kind = FEATURES_POOLED; kind <= FEATURES_TOKENS; kind++)
             pass_features(p, kind, out->features[kind] + first * pass_feature_floats(arch, kind));
         pass_attention(p, out->shares + first * arch_patches(arch));

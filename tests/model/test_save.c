@@ -26,8 +26,8 @@ static model_file *open_original(const char *settings)
     rig r = rig_open(small_arch(settings), 1);
     model_card card = card_for(&r.net->arch);
     checkpoint_extras extras = {&(stored_buffer){"optimizer.m.", r.net->grads}, 1, &(safetensors_note){"step", "3"}, 1};
-    assert_ok(model_file_save(scratch_path("plain"), &card, r.net, NULL, &err));
-    assert_ok(model_file_save(scratch_path("checkpoint"), &card, r.net, &extras, &err));
+    assert_ok(model_save(scratch_path("plain"), &card, r.net, NULL, NULL, &err));
+    assert_ok(model_save(scratch_path("checkpoint"), &card, r.net, NULL, &extras, &err));
     card_free(&card);
     rig_close(&r);
     write_text(copy_path(), "old");

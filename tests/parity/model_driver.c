@@ -5,13 +5,15 @@
  *     model_driver train BACKEND MODEL BATCHES RESULT [training option=value]...
  *
  * BACKEND is "ref" or a kernel set; one that cannot run here exits with 77. A batch file has the tensors `pixels`
- * [images, size, size, channels], `targets` [images, 3] (label, other, weight) and, optionally, `drop_path`. RESULT is
- * a checkpoint whose "optimizer.grad." tensors are the last gradients. The rest is printed, a JSON object per line. */
+ * [images, size, size, channels] or, for a video model, [clips, frames, features], `targets` [images, 3] (label, other,
+ * weight) and, optionally, `drop_path`. RESULT is a checkpoint whose "optimizer.grad." tensors are the last gradients.
+ * The rest is printed, a JSON object per line. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/model_save.h"
 #include "model/prepare.h"
 #include "train/trainer.h"
 
@@ -54,7 +56,7 @@ static void save_new_model(const char *path, char **settings)
 
     backend *be = have(backend_open_ref(arch_backend_limits(&card.arch), &err));
     network *net = have(network_new(be, &card.arch, FOR_INFERENCE, &err));
-    need(network_initialise(net, 0, 0, &err) && model_file_save(path, &card, net, NULL, &err));
+    need(network_initialise(net, 0, 0, &err) && model_save(path, &card, net, NULL, NULL, &err));
     network_free(net);
     backend_close(be);
     card_free(&card);
@@ -88,7 +90,7 @@ static float *read_floats(const safetensors_reader *file, const char *name)
 static batches read_batches(const char *path, const architecture *arch, int64_t per_step)
 {
     safetensors_reader *file = have(safetensors_open(path, &err));
-    batches b = {.image_floats = arch_pixels(arch), .per_step = per_step};
+    batches b = {.image_floats = arch_input_floats(arch), .per_step = per_step};
     b.pixels = read_floats(file, "pixels");
     b.drop_path = read_floats(file, "drop_path");
     float *targets = read_floats(file, "targets");
@@ -200,7 +202,7 @@ static int run(bool training, const char *backend_name, char **paths, char **set
         run_gradients(file, t, &b);
     checkpoint_extras extras = {.buffers = &(stored_buffer){"optimizer.grad.", t->net->grads, &t->net->trained},
                                 .buffer_count = 1};
-    need(model_file_save(paths[2], &file->card, t->net, &extras, &err));
+    need(model_save(paths[2], &file->card, t->net, file, &extras, &err));
 
     mem_free(b.pixels);
     mem_free(b.drop_path);

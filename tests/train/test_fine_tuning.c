@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/locate.h"
+#include "model/model_save.h"
 #include "practice.h"
 #include "train/diagnose.h"
 
@@ -30,7 +31,7 @@ static const char *encoder(const char *name, float sharpness)
         op_scale(be, sharpness, rows, rows);
     }
     const char *path = scratch_path("%s.safetensors", name);
-    assert_ok(model_file_save(path, &card, net, NULL, &err));
+    assert_ok(model_save(path, &card, net, NULL, NULL, &err));
     network_free(net);
     backend_close(be);
     return path;

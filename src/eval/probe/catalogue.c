@@ -76,7 +76,7 @@ static bool hash_image(const catalogue *c, int64_t index, vit22_error *err)
     return sample_content(catalogue_sample(c, index), &c->images[index].content, err);
 }
 
-/* IDX files were read through when they were opened, and so need no check. */
+/* IDX files were read through when they were opened, and clips when they were embedded, and so need no check. */
 static void list_images(catalogue *c, int64_t *indices)
 {
     int64_t index = 0;
@@ -84,7 +84,7 @@ static void list_images(catalogue *c, int64_t *indices)
         for (int64_t i = 0; i < c->data->splits[kind].count; i++, index++) {
             const data_sample *sample = &c->data->splits[kind].samples[i];
             c->images[index] = (probe_image){.label = sample->label, .split = kind};
-            c->checked[index] = sample->idx != NULL;
+            c->checked[index] = sample->idx || sample->vectors;
             indices[index] = index;
         }
 }
@@ -211,4 +211,17 @@ bool catalogue_embed(const catalogue *c, const probe_roles *roles, feature_cache
     mem_free(e.samples);
     mem_free(e.missing);
     return ok;
+}
+
+bool catalogue_average_clips(const catalogue *c, const probe_roles *roles, const examples *into, vit22_error *err)
+{
+    float *mean = mem_alloc((size_t)into->features.cols, sizeof *mean, err);
+    if (!mean)
+        return false;
+    for (int64_t row = 0; row < roles->rows; row++) {
+        clip_mean(c->data->clips.shape, catalogue_sample(c, roles->images[row])->vectors, mean);
+        op_upload(into->be, mean, tensor_rows(into->features, row, 1));
+    }
+    mem_free(mean);
+    return true;
 }

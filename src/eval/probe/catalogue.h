@@ -28,5 +28,7 @@ bool catalogue_check(catalogue *c, const probe_roles *roles, const feature_cache
 /* Fills features [roles->rows, width] from the cache, and computes and adds those that it lacks. */
 bool catalogue_embed(const catalogue *c, const probe_roles *roles, feature_cache *cache, predictor *runs,
                      const examples *into, vit22_error *err);
+/* The same for clips that have been through dataset_check: each row is the mean of its frames' vectors. */
+bool catalogue_average_clips(const catalogue *c, const probe_roles *roles, const examples *into, vit22_error *err);
 
 #endif

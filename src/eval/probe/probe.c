@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/observer.h"
 #include "data/mistakes.h"
+#include "eval/clip_data.h"
 #include "eval/encoder_key.h"
 #include "eval/probe/cautions.h"
 #include "eval/probe/fit.h"
@@ -26,16 +27,29 @@ typedef struct {
     fitted_head fit;
 } probing;
 
+static bool is_of_clips(const probing *p)
+{
+    return p->options.running.frames > 0;
+}
+
+/* Clips are embedded as they are checked, through a cache of their own. */
 static bool open_inputs(probing *p, const char *path, vit22_error *err)
 {
     const probe_options *o = &p->options;
-    if (!(p->data = dataset_open(path, err)) || !dataset_warn_of_layout(p->data, o->observer, err) ||
-        !dataset_check_trainable(p->data, NULL, err))
+    check_options check = {o->running.threads, o->strict, o->observer};
+    clip_data_job clips = {p->source, p->m, o->running, o->cache_dir, o->observer};
+    p->data = is_of_clips(p) ? clip_data_open(path, clips, err) : dataset_open(path, err);
+    bool ok =
+        p->data && dataset_warn_of_layout(p->data, o->observer, err) && dataset_check_trainable(p->data, NULL, err);
+    for (split_kind kind = 0; ok && is_of_clips(p) && kind < SPLIT_COUNT; kind++)
+        ok = dataset_check(p->data, kind, check, err);
+    if (!ok || !catalogue_open(p->data, check, &p->images, err))
         return false;
+    dataset_end_checks(p->data);
     uint64_t key;
-    return catalogue_open(p->data, (check_options){o->running.threads, o->strict, o->observer}, &p->images, err) &&
-           encoder_key(p->source, p->m->net->precision, p->m->net->be->name, o->observer, &key, err) &&
-           (p->cache = feature_cache_open(o->cache_dir, key, p->width, o->observer, err));
+    return is_of_clips(p) ||
+           (encoder_key(p->source, p->m->net->precision, p->m->net->be->name, o->observer, &key, err) &&
+            (p->cache = feature_cache_open(o->cache_dir, key, p->width, o->observer, err)));
 }
 
 static fit_options fit_options_of(const probing *p)
@@ -48,7 +62,8 @@ static int64_t held_bytes(const probing *p)
 {
     enum { PER_IMAGE = 256 /* in the data set, the catalogue, the roles and the cache's index */ };
     int64_t features = size_mul(p->roles.rows, p->width * (int64_t)sizeof(float));
-    return size_add(features,
+    int64_t frames = size_mul(p->images.count, clip_floats(p->data->clips.shape) * (int64_t)sizeof(float));
+    return size_add(size_add(features, frames),
                     p->images.count * PER_IMAGE + backend_cpu_bytes(p->options.running.threads, solver_limits));
 }
 
@@ -97,6 +112,8 @@ static bool embed(probing *p, vit22_error *err)
     float *features = be ? be->allocate(be, p->roles.rows * p->width, err) : NULL;
     p->rows = (examples){be, tensor_of(features, p->roles.rows, p->width), p->roles.labels, p->roles.classes,
                          p->options.balance};
+    if (is_of_clips(p))
+        return features && catalogue_average_clips(&p->images, &p->roles, &p->rows, err);
     predictor *runs = features ? predictor_new(p->m, running, err) : NULL;
     bool ok = runs && catalogue_embed(&p->images, &p->roles, p->cache, runs, &p->rows, err);
     predictor_free(runs);
@@ -149,6 +166,7 @@ static bool save(const probing *p, const char *output, vit22_error *err)
     model_card card;
     if (!card_copy(&p->source->card, &card, err))
         return false;
+    card.frames = p->options.running.frames;
     card.temperature = p->fit.calibration.temperature;
     model_changes changes = {&card, p->fit.head, p->fit.head + p->roles.classes * p->width,
                              .precision = model_file_precision(p->source)};
@@ -175,6 +193,11 @@ bool probe_run(const model *m, const model_file *source, const char *data_path, 
 {
     options.running.threads = options.running.threads ? options.running.threads : machine_threads();
     options.running.features = FEATURES_POOLED;
+    model_file encoder = model_file_encoder(source);
+    if (m->encoder) {
+        m = m->encoder;
+        source = &encoder;
+    }
     probing p = {m, source, options, arch_features(&m->card.arch)};
     bool ok = model_save_check(output, options.force, err) && open_inputs(&p, data_path, err) &&
               assign_roles(&p, err) && embed(&p, err) && fit_head(&p.rows, &p.roles, fit_options_of(&p), &p.fit, err);
