@@ -92,8 +92,8 @@ static const row rows[] = {
     {"Architecture", "norm-epsilon", "X", "the model's, else 1e-6", IN_DESIGNS | IN_LOADERS},
 
     {"Work", "steps", "N", NULL, IN_TRAIN | IN_BENCH},
-    {"Work", "epochs", "N", "10, or 4 with -m", IN_TRAIN},
-    {"Work", "batch", "N", "128 in training, 16 in fine-tuning, else by the model's size", IN_ALL},
+    {"Work", "epochs", "N", "10; with -m 4, or 40 for a new video model", IN_TRAIN},
+    {"Work", "batch", "N", "128 in training, 16 in fine-tuning, 32 on clips, else by the model's size", IN_ALL},
     {"Work", "micro-batch", "N", "what fits in cache and memory", IN_PLANS},
     {"Work", "recompute", NULL, "auto", IN_PLANS},
     {"Work", "infer", NULL, NULL, IN_BENCH},

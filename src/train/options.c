@@ -16,6 +16,7 @@ void options_init(options *o)
                 .val_seed = AUTOMATIC,
                 .seeds = 1,
                 .frames = AUTOMATIC,
+                .views = 1,
                 .precision = AUTOMATIC,
                 .bins = 15,
                 .log_every = 10,

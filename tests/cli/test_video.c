@@ -91,6 +91,7 @@ TEST(one_file_holds_both_parts)
     assert_int_equal(json_array_size(lines), TESTED);
     for (size_t i = 0; i < TESTED; i++)
         assert_contains(text_in(json_array_get(lines, i), "path"), text_in(json_array_get(lines, i), "label"));
+    assert_int_equal(remove(scratch_path("clips/test/back/cover.jpg")), 0);
     json_t *described = parse_result(VIT22("info", "-m", alone, "--json"));
     assert_true(number_in(described, "parameters") > number_in(described, "encoder_parameters"));
 }
