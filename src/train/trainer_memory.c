@@ -15,7 +15,7 @@ int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images,
     int64_t flat =
         size_add(params_bytes(arch) + params_bytes_from(arch, frozen), optimizer_bytes(arch, frozen, r->optimizer));
     int64_t activations = pass_training_bytes(arch, frozen, r->recompute == RECOMPUTE_ON, images);
-    int64_t host_floats = size_add(arch_pixels(arch), arch->classes + drop_path_branches(arch));
+    int64_t host_floats = size_add(arch_input_floats(arch), arch->classes + drop_path_branches(arch));
     int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
     int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
     return size_add(size_add(flat, activations), size_add(host, scratch));
@@ -29,8 +29,8 @@ static int64_t even_split(int64_t batch, int64_t most)
 
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
 {
-    /* A narrow model's activations can stay in cache. A wider one gains more from long matmuls. */
-    int64_t tokens = arch->width <= 64 ? 800 : 1600;
+    /* A narrow model's activations can stay in cache, and a wide one's take much memory for no gain in speed. */
+    int64_t tokens = arch->width <= 64 || arch->width >= 768 ? 800 : 1600;
     return even_split(batch, size_max(1, tokens / arch_tokens(arch)));
 }
 
