@@ -9,7 +9,7 @@ from pathlib import Path
 from models import PRESETS, PUBLIC
 from setting import Setting, vit22
 
-SECTIONS = "matmul training memory folder inference long startup threads accuracy monitor probe".split()  # noqa: SIM905
+SECTIONS = "matmul training memory folder inference long video startup threads accuracy monitor probe".split()  # noqa: SIM905
 
 
 def positive(text: str) -> int:
