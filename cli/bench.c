@@ -88,5 +88,6 @@ const command bench_command = {
     .usage = "--arch NAME | -m MODEL",
     .summary = "Time training or inference, beside the machine's measured peak",
     .example = "vit22 bench --arch tiny --profile",
+    .takes_ranks = true,
     .run = run_bench,
 };

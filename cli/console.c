@@ -10,7 +10,8 @@
 #include "progress.h"
 #include "signals.h"
 
-static bool is_quiet, stdout_failed;
+static bool is_quiet, is_mute, stdout_failed;
+static vit22_error *holder;
 
 void console_open(void)
 {
@@ -23,11 +24,28 @@ void console_open(void)
 
 void console_set_quiet(bool quiet)
 {
-    is_quiet = quiet;
+    is_quiet = quiet || is_mute;
+}
+
+void console_mute(void)
+{
+    int nowhere = open("/dev/null", O_WRONLY);
+    if (nowhere >= 0) {
+        dup2(nowhere, STDOUT_FILENO);
+        close(nowhere);
+    }
+    is_quiet = is_mute = true;
+}
+
+void console_hold_errors(vit22_error *first)
+{
+    holder = first;
 }
 
 static void write_line(const char *prefix, const char *message)
 {
+    if (is_mute)
+        return;
     progress_erase();
     fputs(prefix, stderr);
     write_printable(stderr, message);
@@ -45,7 +63,10 @@ void console_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_formatted("vit22: ", format, arguments);
+    if (!holder)
+        write_formatted("vit22: ", format, arguments);
+    else if (!holder->message[0])
+        vsnprintf(holder->message, sizeof holder->message, format, arguments);
     va_end(arguments);
 }
 

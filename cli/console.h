@@ -10,6 +10,10 @@
 void console_open(void);
 /* Drops progress and notes, but not warnings or errors. */
 void console_set_quiet(bool quiet);
+/* Drops everything, results too. */
+void console_mute(void);
+/* Until it is given NULL, errors are not shown, and the first one's message is kept there. */
+void console_hold_errors(vit22_error *first);
 
 void console_error(const char *format, ...) PRINTF_LIKE;
 void console_warning(const char *format, ...) PRINTF_LIKE;

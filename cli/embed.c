@@ -77,5 +77,6 @@ const command embed_command = {
     .output = "-o X.npy",
     .many_operands = true,
     .needs_model = true,
+    .takes_ranks = true,
     .run = run_embed,
 };

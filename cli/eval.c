@@ -119,5 +119,6 @@ const command eval_command = {
     .example = "vit22 eval -m run photos/ --report scores.html",
     .operand = "DATA",
     .needs_model = true,
+    .takes_ranks = true,
     .run = run_eval,
 };

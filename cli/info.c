@@ -78,5 +78,6 @@ const command info_command = {
     .usage = "[-m MODEL | --arch NAME]",
     .summary = "Give a model's sizes, FLOPs and memory; alone, describe the build and the CPU",
     .example = "vit22 info --arch 22b",
+    .takes_ranks = true,
     .run = run_info,
 };

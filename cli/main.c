@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "console.h"
 #include "help.h"
+#include "ranks.h"
 #include "signals.h"
 
 static const command *const commands[] = {&probe_command,   &train_command, &eval_command,     &calibrate_command,
@@ -25,15 +26,25 @@ static const command *find_command(const char *name)
     return NULL;
 }
 
-static int run_command(const command *cmd, int count, char **words)
+static int prepare(const command *cmd, int count, char **words, invocation *call)
 {
     vit22_error err;
-    invocation call = {.top = 1};
-    if (vit22_options_new(&call.options, &err))
+    if (ranks_count() > 1 && !cmd->takes_ranks) {
+        console_error("%s runs in one process; start it without mpirun, or set VIT22_MPI=off to run one in each rank", cmd->name);
+        return EXIT_USAGE;
+    }
+    if (vit22_options_new(&call->options, &err))
         return console_failure(&err);
-    call.vary = calloc((size_t)count + 1, sizeof *call.vary);
-    int status = call.vary ? arguments_parse(cmd, count, words, &call)
-                           : console_failure(&(vit22_error){VIT22_ERROR_MEMORY, "out of memory"});
+    call->vary = calloc((size_t)count + 1, sizeof *call->vary);
+    return call->vary ? arguments_parse(cmd, count, words, call)
+                      : console_failure(&(vit22_error){VIT22_ERROR_MEMORY, "out of memory"});
+}
+
+static int run_command(const command *cmd, int count, char **words)
+{
+    invocation call = {.top = 1};
+    ranks_part();
+    int status = ranks_meet(prepare(cmd, count, words, &call));
     if (status == EXIT_DONE) {
         console_set_quiet(call.quiet);
         status = cmd->run(&call);
@@ -71,8 +82,12 @@ static int dispatch(int count, char **words)
 int main(int argc, char **argv)
 {
     console_open();
+    int status = ranks_start();
     signals_catch();
-    int status = dispatch(argc - 1, argv + 1);
+    if (status == EXIT_DONE)
+        status = dispatch(argc - 1, argv + 1);
     bool finished = status == EXIT_DONE || status == EXIT_INPUT_FAILED;
-    return !console_flush() && finished ? EXIT_FAILED : status;
+    status = !console_flush() && finished ? EXIT_FAILED : status;
+    vit22_ranks_finish();
+    return status;
 }

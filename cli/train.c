@@ -34,5 +34,6 @@ const command train_command = {
     .example = "vit22 train photos/ -o run --arch micro --epochs 5",
     .operand = "DATA",
     .output = "-o RUN",
+    .takes_ranks = true,
     .run = run_train,
 };

@@ -392,6 +392,19 @@ VIT22_API vit22_status vit22_diagnose_model(const vit22_model *model, const char
                                             const vit22_observer *observer, vit22_diagnosis *result,
                                             vit22_table **table, vit22_error *err);
 
+/* ---- Several ranks ----
+ * After vit22_ranks_start, vit22_train, vit22_evaluate, vit22_embed_files and vit22_bench divide their work among the
+ * job's ranks. Every rank must make those calls alike, from the thread that started. All get the same result or the
+ * same error, and rank 0 writes the files. */
+
+/* Joins the job, if a launcher such as mpirun started several ranks; otherwise it is rank 0 of 1, and MPI is not loaded.
+ * A program that has started MPI itself may go on using it. `rank` and `count` may be NULL. */
+VIT22_API vit22_status vit22_ranks_start(int *rank, int *count, vit22_error *err);
+/* For what ranks do apart, such as opening a model: if `err` holds a failure on any rank, it then holds the first such
+ * on all. Every rank must call it. */
+VIT22_API vit22_status vit22_ranks_agree(vit22_error *err);
+VIT22_API void vit22_ranks_finish(void);
+
 /* ---- Describing ---- */
 
 typedef struct vit22_description {

@@ -19,6 +19,7 @@ build   libcurl4-openssl-dev    curl         library:libcurl
 build   libexif-dev             libexif      library:libexif
 build   libjansson-dev          jansson      library:jansson
 build   libjpeg-dev             jpeg-turbo   library:libjpeg
+build   libopenmpi-dev          open-mpi     program:mpicc
 build   libpng-dev              libpng       library:libpng
 build   libswscale-dev          ffmpeg       library:libswscale
 build   libutf8proc-dev         utf8proc     library:libutf8proc

@@ -80,9 +80,17 @@ void machine_cpu_name(char name[static 64])
     name[length] = '\0';
 }
 
+static int ranks_on_host = 1, ranks_on_cores = 1;
+
+void machine_share(int on_host, int on_cores)
+{
+    ranks_on_host = on_host;
+    ranks_on_cores = on_cores;
+}
+
 int machine_threads(void)
 {
-    return (int)size_min(parallel_processors(), cgroup_cpus(""));
+    return (int)size_max(1, size_min(parallel_processors() / ranks_on_cores, cgroup_cpus("") / ranks_on_host));
 }
 
 static int64_t physical_memory(void)
@@ -106,7 +114,7 @@ static int64_t process_limit(int resource)
 int64_t machine_memory(void)
 {
     int64_t own_limit = size_min(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA));
-    return size_min(size_min(physical_memory(), cgroup_memory("")), own_limit);
+    return size_min(size_min(physical_memory(), cgroup_memory("")) / ranks_on_host, own_limit);
 }
 
 double machine_seconds(void)

@@ -25,6 +25,7 @@ struct pass {
     bool class_token_only; /* nobody has yet wanted the last block's other outputs */
     float *host;           /* room for the statistics, or for a token */
     activations now;
+    layer_supply supply; /* optional */
 };
 
 /* A block that is trained keeps its input, and its own state too unless it will be recomputed. The others reuse one
@@ -156,6 +157,23 @@ void pass_free(pass *p)
     mem_free(p);
 }
 
+void pass_set_supply(pass *p, layer_supply supply)
+{
+    p->supply = supply;
+}
+
+static void fetch(const pass *p, int64_t layer, bool backward)
+{
+    if (p->supply.fetch)
+        p->supply.fetch(p->supply.context, layer, backward);
+}
+
+static void collect(const pass *p, int64_t layer)
+{
+    if (p->supply.collect)
+        p->supply.collect(p->supply.context, layer);
+}
+
 static void start_batch(pass *p, int64_t images, bool dropping)
 {
     plan room = p->room;
@@ -184,13 +202,16 @@ void pass_forward(pass *p, const float *pixels, int64_t images, const float *dro
         op_upload(be, drop_path, a->drop_path);
 
     op_upload(be, pixels, a->stem.pixels);
+    fetch(p, 0, false);
     stem_forward(be, &net->stem, &a->stem);
     for (int64_t i = 0; i <= last; i++) {
+        fetch(p, i + 1, false);
         if (i == last && p->class_token_only)
             block_forward_first_tokens(be, &net->blocks[i], &a->blocks[i]);
         else
             block_forward(be, &net->blocks[i], &a->blocks[i]);
     }
+    fetch(p, last + 2, false);
     pool_forward(be, &net->pool, &a->pool);
     classify(p, logits);
 }
@@ -210,15 +231,22 @@ void pass_backward(pass *p, const float *d_logits)
     int64_t last = net->arch.depth - 1;
 
     op_upload(be, d_logits, a->logits);
+    fetch(p, last + 2, true);
     op_linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
     pool_backward(be, &net->pool, &a->pool, a->dx);
+    collect(p, last + 2);
     for (int64_t i = last; i >= 0 && i + 1 >= net->frozen; i--) {
+        fetch(p, i + 1, true);
         if (p->room.recomputes && i < last) /* the shared state is still the last block's */
             block_recompute(be, &net->blocks[i], &a->blocks[i]);
         block_backward(be, &net->blocks[i], &a->blocks[i], a->dx);
+        collect(p, i + 1);
     }
-    if (net->frozen == 0)
-        stem_backward(be, &net->stem, &a->stem, a->dx);
+    if (net->frozen > 0)
+        return;
+    fetch(p, 0, true);
+    stem_backward(be, &net->stem, &a->stem, a->dx);
+    collect(p, 0);
 }
 
 void pass_monitor(pass *p, attention_monitor *monitor)

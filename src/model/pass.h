@@ -21,6 +21,16 @@ pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, v
 pass *pass_new_training(backend *be, const network *net, bool recomputes, int64_t capacity, vit22_error *err);
 void pass_free(pass *p);
 
+/* For a network whose layers take turns in the same memory. Layer 0 is the stem, 1 to depth are the blocks, and
+ * depth + 1 is the pool with the classifier. */
+typedef struct {
+    void (*fetch)(void *context, int64_t layer, bool backward); /* before a layer's weights are read */
+    void (*collect)(void *context, int64_t layer);              /* after its gradients are written; for training only */
+    void *context;
+} layer_supply;
+
+void pass_set_supply(pass *p, layer_supply supply);
+
 /* pixels [images, size, size, channels] → logits [images, classes], both on the host. `drop_path` is NULL, or for
  * training the scale of each residual branch for each image: [drop_path_branches, images]. With `logits` NULL, or
  * for an encoder, the classifier is left out. */
