@@ -71,6 +71,10 @@ static int run_bench(const invocation *call)
     result_count(&out, "steps", result.steps);
     result_number(&out, "seconds", result.seconds);
     result_count(&out, "threads", result.threads);
+    result_mesh(&out, result.data_ranks, result.model_ranks);
+    if (!isnan(result.loss))
+        result_number(&out, "loss", result.loss);
+    result_bytes(&out, "peak_bytes", result.peak_bytes);
     result_text(&out, "precision", result.precision);
     result_text(&out, "isa", result.isa);
     if (profile && call->json)

@@ -34,7 +34,7 @@ typedef struct {
     const char *operand; /* its name, or NULL if the command takes none */
     const char *output;  /* how to give it, such as "-o RUN"; NULL if the command takes none */
     bool many_operands, needs_model;
-    bool takes_ranks; /* it can run under mpirun */
+    bool takes_ranks;                   /* it can run under mpirun */
     int (*run)(const invocation *call); /* returns the exit status */
 } command;
 

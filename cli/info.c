@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "console.h"
 #include "results.h"
 
@@ -45,6 +47,18 @@ static void add_architecture(results *out, const vit22_description *model)
     result_number(out, "soft_cap", model->soft_cap);
 }
 
+static void add_mesh(results *out, const vit22_description *model)
+{
+    result_mesh(out, model->data_ranks, model->model_ranks);
+    result_count(out, "batch", model->batch);
+    result_bytes(out, "bytes_per_step", (int64_t)fmin(model->bytes_per_step, 0x1p62));
+    if (isnan(model->mfu))
+        return;
+    result_flops(out, "rank_flops_per_s", model->rank_flops_per_s);
+    result_number(out, "predicted_step_seconds", model->step_seconds);
+    result_share(out, "predicted_mfu", model->mfu);
+}
+
 static int describe_model(const invocation *call)
 {
     vit22_error err;
@@ -61,8 +75,11 @@ static int describe_model(const invocation *call)
     result_flops(&out, "training_flops", model.training_flops);
     result_bytes(&out, "inference_bytes", model.inference_bytes);
     result_bytes(&out, "training_bytes", model.training_bytes);
+    result_bytes(&out, "state_bytes", model.state_bytes);
     result_count(&out, "micro_batch", model.micro_batch);
     result_switch(&out, "recompute", model.recompute);
+    if (model.data_ranks * model.model_ranks > 1 || !isnan(model.mfu))
+        add_mesh(&out, &model);
     results_end(&out);
     return EXIT_DONE;
 }

@@ -30,7 +30,8 @@ static int prepare(const command *cmd, int count, char **words, invocation *call
 {
     vit22_error err;
     if (ranks_count() > 1 && !cmd->takes_ranks) {
-        console_error("%s runs in one process; start it without mpirun, or set VIT22_MPI=off to run one in each rank", cmd->name);
+        console_error("%s runs in one process; start it without mpirun, or set VIT22_MPI=off to run one in each rank",
+                      cmd->name);
         return EXIT_USAGE;
     }
     if (vit22_options_new(&call->options, &err))

@@ -37,6 +37,8 @@ int ranks_meet(int status)
     console_hold_errors(NULL);
     held.status = VIT22_OK;
     if (status != EXIT_DONE)
-        held.status = status == EXIT_USAGE ? VIT22_ERROR_USAGE : status >= EXIT_SIGNAL ? VIT22_ERROR_CANCELLED : VIT22_ERROR_IO;
+        held.status = status == EXIT_USAGE    ? VIT22_ERROR_USAGE
+                      : status >= EXIT_SIGNAL ? VIT22_ERROR_CANCELLED
+                                              : VIT22_ERROR_IO;
     return vit22_ranks_agree(&held) ? console_failure(&held) : EXIT_DONE;
 }

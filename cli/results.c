@@ -58,6 +58,13 @@ void result_text(results *out, const char *key, const char *text)
     }
 }
 
+void result_mesh(results *out, int64_t data_ranks, int64_t model_ranks)
+{
+    char mesh[48];
+    snprintf(mesh, sizeof mesh, "%lldx%lld", (long long)data_ranks, (long long)model_ranks);
+    result_text(out, "mesh", mesh);
+}
+
 void result_switch(results *out, const char *key, bool on)
 {
     static const char *const words[2][2] = {{"off\n", "on\n"}, {"false", "true"}};

@@ -15,6 +15,8 @@ void results_end(const results *out);
 /* In JSON a figure that is not finite, or a NULL text, is null; the lines leave it out. The kinds of figure differ
  * only in how the lines write them. */
 void result_text(results *out, const char *key, const char *text);
+/* As "mesh": "2x4". */
+void result_mesh(results *out, int64_t data_ranks, int64_t model_ranks);
 void result_switch(results *out, const char *key, bool on);
 void result_count(results *out, const char *key, int64_t count); /* 22,209,448,936 */
 void result_bytes(results *out, const char *key, int64_t bytes); /* 355 GB */

@@ -347,6 +347,10 @@ typedef struct vit22_bench_result {
     const char *isa;
     int recompute;         /* blocks were run again on the way back; that work is not in the MFU */
     const char *precision; /* "fp32" or "int8" */
+    int64_t data_ranks,
+        model_ranks;    /* the threads and the micro-batch are each rank's, and the peak is all of theirs */
+    double loss;        /* of the last step, in training */
+    int64_t peak_bytes; /* the most memory that any rank's process has had resident */
 } vit22_bench_result;
 
 /* Times whole training steps of "model" or else "arch", or with "infer" its inference, on synthetic images. With the
@@ -397,8 +401,8 @@ VIT22_API vit22_status vit22_diagnose_model(const vit22_model *model, const char
  * job's ranks. Every rank must make those calls alike, from the thread that started. All get the same result or the
  * same error, and rank 0 writes the files. */
 
-/* Joins the job, if a launcher such as mpirun started several ranks; otherwise it is rank 0 of 1, and MPI is not loaded.
- * A program that has started MPI itself may go on using it. `rank` and `count` may be NULL. */
+/* Joins the job, if a launcher such as mpirun started several ranks; otherwise it is rank 0 of 1, and MPI is not
+ * loaded. A program that has started MPI itself may go on using it. `rank` and `count` may be NULL. */
 VIT22_API vit22_status vit22_ranks_start(int *rank, int *count, vit22_error *err);
 /* For what ranks do apart, such as opening a model: if `err` holds a failure on any rank, it then holds the first such
  * on all. Every rank must call it. */
@@ -423,6 +427,11 @@ typedef struct vit22_description {
     /* For a video model, the shape above is its temporal transformer's, and the parameters and inference include these.
      */
     int64_t frames, encoder_parameters;
+    /* With the option "mesh", training_bytes and these are each rank's. */
+    int64_t data_ranks, model_ranks, batch;
+    int64_t state_bytes;                        /* of the weights, gradients and optimiser state */
+    double bytes_per_step;                      /* that it sends, and as many that it receives */
+    double rank_flops_per_s, step_seconds, mfu; /* predicted, for the option "link-speed"; else NaN */
 } vit22_description;
 
 /* Describes the option "model" if it is set, else "arch" with the architecture options. It allocates no weights. */

@@ -72,6 +72,10 @@ vit22_status vit22_bench(const vit22_options *given_options, const vit22_observe
                          .isa = r.isa,
                          .recompute = r.recompute,
                          .precision = precision_names[r.precision],
+                         .data_ranks = r.mesh.data,
+                         .model_ranks = r.mesh.model,
+                         .loss = r.loss,
+                         .peak_bytes = r.peak_bytes,
                      });
     return api_status(true, err);
 }

@@ -1,10 +1,14 @@
+#include <math.h>
+
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
 #include "model/budget.h"
+#include "train/bench.h"
 #include "train/fine_tuning.h"
+#include "train/forecast.h"
 #include "train/trainer.h"
 
 #ifdef __clang__
@@ -53,7 +57,7 @@ static void settle_memory(const architecture *arch, options *o, const vit22_obse
     if (o->job.max_memory > 0)
         observe_warning(&observer, "%s", shortfall.message);
     r->micro_batch =
-        r->micro_batch == AUTOMATIC ? trainer_best_micro_batch(arch, r->batch) : size_min(r->micro_batch, r->batch);
+        r->micro_batch == AUTOMATIC ? trainer_usual_micro_batch(arch, r) : size_min(r->micro_batch, r->batch);
 }
 
 static const char *choice_name(const char *option, int value)
@@ -93,6 +97,11 @@ static vit22_description describe(const architecture *arch, const options *o)
         .training_bytes = trainer_bytes(arch, &o->recipe, o->recipe.micro_batch, options_threads(o)),
         .micro_batch = o->recipe.micro_batch,
         .recompute = o->recipe.recompute == RECOMPUTE_ON,
+        .data_ranks = o->recipe.mesh.data,
+        .model_ranks = o->recipe.mesh.model,
+        .batch = o->recipe.batch,
+        .state_bytes = trainer_state_bytes(arch, &o->recipe),
+        .bytes_per_step = forecast_bytes_moved(arch, &o->recipe),
     };
 }
 
@@ -107,6 +116,25 @@ static void add_encoder(const model_card *card, const options *o, vit22_descript
     whole->inference_bytes = size_add(whole->inference_bytes, inference_bytes(&card->encoder, o));
 }
 
+static bool predict_step(const architecture *arch, const options *o, vit22_description *whole, vit22_error *err)
+{
+    whole->rank_flops_per_s = whole->step_seconds = whole->mfu = NAN;
+    if (o->job.link_speed == 0)
+        return true;
+    whole->rank_flops_per_s = o->job.rank_flops;
+    if (o->job.rank_flops == 0) {
+        backend *be = backend_open_cpu(NULL, options_threads(o), (backend_limits){1, 1, 1}, err);
+        if (!be)
+            return false;
+        whole->rank_flops_per_s = bench_peak(be, 0.2);
+        backend_close(be);
+    }
+    step_forecast step = forecast_step(arch, &o->recipe, whole->rank_flops_per_s, (double)o->job.link_speed);
+    whole->step_seconds = step.seconds;
+    whole->mfu = step.mfu;
+    return true;
+}
+
 vit22_status vit22_describe(const vit22_options *given_options, const vit22_observer *observer,
                             vit22_description *description, vit22_error *err)
 {
@@ -114,13 +142,16 @@ vit22_status vit22_describe(const vit22_options *given_options, const vit22_obse
     options o = api_options(given_options);
     model_card card = {0};
     bool ok = NEED_SIZED(description) && SIZED_IF_GIVEN(observer) && find_architecture(&o, observer, &card, err) &&
-              recipe_check_depth(&o.recipe, card.arch.depth, err);
+              recipe_check_depth(&o.recipe, card.arch.depth, err) &&
+              (!o.job.mesh[0] || mesh_from_text(o.job.mesh, &o.recipe.mesh, err)) &&
+              trainer_check_mesh(&card.arch, &o.recipe, err);
     if (ok) {
         if (o.job.model[0])
             fine_tuning_defaults(&o, false);
         settle_memory(&card.arch, &o, observer);
         vit22_description whole = describe(&card.arch, &o);
         add_encoder(&card, &o, &whole);
+        ok = predict_step(&card.arch, &o, &whole, err);
         api_copy(description, &whole);
     }
     return api_status(ok, err);

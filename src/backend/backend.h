@@ -13,6 +13,7 @@ typedef struct backend backend;
 struct backend {
     const char *name; /* "ref", or the kernel set: "avx2" */
     int threads;
+    void (*poll)(void); /* optional: a matmul calls it between tiles, on the calling thread */
     void (*close)(backend *be);
 
     /* Zeroed floats. Back ends of one kind can read each other's memory, so threads can share a model's weights. */

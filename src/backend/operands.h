@@ -9,6 +9,11 @@
 /* How a linear layer multiplies. Integers need int8 weights, and quantise x as formulas.h describes. */
 typedef enum { ARITHMETIC_FLOAT, ARITHMETIC_INTEGER } arithmetic_kind;
 
+/* How ranks share a layer, which back ends do not look at: see model/ring.h. The classifier is split by its inputs, but
+ * is given whole features. */
+typedef enum { SPLIT_OUTPUTS, SPLIT_INPUTS, SPLIT_FEATURES } split_way;
+typedef struct ring ring;
+
 /* y = x · weightᵀ + bias. */
 typedef struct {
     tensor weight, weight_grad; /* [out, in] */
@@ -16,6 +21,8 @@ typedef struct {
     int64_t bias_first;
     const void *prepared;       /* optional: the weight as the back end laid it out; forward then needs no `weight` */
     arithmetic_kind arithmetic; /* unless float, `prepared` is from `prepare_int8_rows` */
+    ring *ring;                 /* NULL unless the weight is one rank's part */
+    split_way split;
 } linear_layer;
 
 enum { PREPARED_RUN = 64 };

@@ -117,6 +117,17 @@ int64_t machine_memory(void)
     return size_min(size_min(physical_memory(), cgroup_memory("")) / ranks_on_host, own_limit);
 }
 
+int64_t machine_peak_bytes(void)
+{
+    struct rusage used = {0};
+    getrusage(RUSAGE_SELF, &used);
+#ifdef __APPLE__
+    return used.ru_maxrss;
+#else
+    return (int64_t)used.ru_maxrss * 1024;
+#endif
+}
+
 double machine_seconds(void)
 {
     struct timespec now;

@@ -18,7 +18,10 @@ typedef enum {
 /* True only if the operating system supports it too. */
 bool machine_has(cpu_feature feature);
 void machine_cpu_name(char name[static 64]);
-/* Says how many ranks share this host, and how many the cores that this one may use. The next two are then its share. */
+/* The most memory that this process has had resident. */
+int64_t machine_peak_bytes(void);
+/* Says how many ranks share this host, and how many the cores that this one may use. The next two are then its share.
+ */
 void machine_share(int on_host, int on_cores);
 /* The threads that affinity and the container's quota allow. */
 int machine_threads(void);

@@ -119,6 +119,11 @@ static bool lock_folder(folder_lock *lock, const char *path, vit22_error *err)
     return true;
 }
 
+void folder_remove_if_empty(const char *path)
+{
+    rmdir(path);
+}
+
 folder_lock *folder_lock_take(const char *path, vit22_error *err)
 {
     folder_lock *lock = mem_alloc(1, sizeof *lock, err);

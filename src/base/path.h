@@ -26,6 +26,7 @@ const char *path_name(const char *path);
 bool folder_list(const char *path, text_list *names, vit22_error *err);
 /* Makes missing parents too. */
 bool folder_make(const char *path, vit22_error *err);
+void folder_remove_if_empty(const char *path);
 
 /* Keeps other writers out of a folder, with VIT22_ERROR_CONFLICT. It leaves no file, and dies with its process. */
 typedef struct folder_lock folder_lock;

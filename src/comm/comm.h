@@ -10,7 +10,8 @@ enum { COMM_MOST_RANKS = 16384 };
 
 typedef transport_group comm;
 
-/* Joins the job if a launcher such as mpirun or srun started several ranks, and shares out the host's cores and memory. */
+/* Joins the job if a launcher such as mpirun or srun started several ranks, and shares out the host's cores and memory.
+ */
 bool comm_start(vit22_error *err);
 void comm_finish(void);
 /* NULL unless a job of several ranks was joined. */

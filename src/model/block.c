@@ -3,8 +3,8 @@
 /* The last three runs of `width` columns. */
 static attention_inputs queries_keys_values(const plan *p, tensor fused)
 {
-    int64_t d = p->arch->width, first = fused.cols - 3 * d;
-    return (attention_inputs){.sequences = p->images,
+    int64_t d = p->arch->width / p->ranks, first = fused.cols - 3 * d;
+    return (attention_inputs){.sequences = p->images * p->ranks,
                               .q = tensor_cols(fused, first, d),
                               .k = tensor_cols(fused, first + d, d),
                               .v = tensor_cols(fused, first + 2 * d, d)};
@@ -17,12 +17,12 @@ static parallel_state parallel_plan(plan *p)
     int64_t tokens = plan_tokens(p), d = p->arch->width, m = p->arch->mlp_width;
     parallel_state s = {.training = p->training};
     s.y = plan_padded(p, tokens, d);
-    s.uqkv = plan_padded(p, tokens, m + 3 * d);
-    s.u = tensor_cols(s.uqkv, 0, m);
+    s.uqkv = plan_split(p, tokens, m + 3 * d);
+    s.u = tensor_cols(s.uqkv, 0, m / p->ranks);
     s.qkv = queries_keys_values(p, s.uqkv);
-    s.both = plan_padded(p, tokens, d + m);
-    s.attended = tensor_cols(s.both, 0, d);
-    s.hidden = tensor_cols(s.both, d, m);
+    s.both = plan_split(p, tokens, d + m);
+    s.attended = tensor_cols(s.both, 0, d / p->ranks);
+    s.hidden = tensor_cols(s.both, d / p->ranks, m / p->ranks);
     return s;
 }
 
@@ -32,16 +32,16 @@ static void parallel_forward(backend *be, const parallel_weights *w, const paral
     epilogue gelu_of_u = {.gelu = w->gelu, .gelu_into = s->hidden, .keep_slope = s->training};
 
     op_norm(be, &w->norm, b.x, s->y);
-    op_linear(be, &w->in, s->y, s->uqkv, gelu_of_u);
+    linear_forward(be, &w->in, s->y, s->uqkv, gelu_of_u);
     op_attention(be, &w->attention, s->qkv, s->attended, stats);
     branch_join(be, &w->out, s->both, b);
 }
 
 static void parallel_backward(backend *be, const parallel_weights *w, const parallel_state *s, branch b, tensor dx)
 {
-    op_linear_backward(be, &w->out, s->both, branch_gradient(be, b, dx), s->both, s->u);
+    linear_backward(be, &w->out, s->both, branch_gradient(be, b, dx), s->both, s->u);
     op_attention_backward(be, &w->attention, s->qkv, s->attended);
-    op_linear_backward(be, &w->in, s->y, s->uqkv, s->y, (tensor){0});
+    linear_backward(be, &w->in, s->y, s->uqkv, s->y, (tensor){0});
     op_norm_backward(be, &w->norm, b.x, s->y, dx);
 }
 
@@ -52,9 +52,9 @@ static sequential_state sequential_plan(plan *p)
     int64_t tokens = plan_tokens(p), d = p->arch->width;
     sequential_state s;
     s.y = plan_padded(p, tokens, d);
-    s.projected = plan_padded(p, tokens, 3 * d);
+    s.projected = plan_split(p, tokens, 3 * d);
     s.qkv = queries_keys_values(p, s.projected);
-    s.attended = plan_padded(p, tokens, d);
+    s.attended = plan_split(p, tokens, d);
     s.middle = plan_padded(p, tokens, d);
     s.mlp = mlp_plan(p, tokens, p->arch->swiglu);
     return s;
@@ -64,16 +64,16 @@ static sequential_state sequential_plan(plan *p)
 static void attend_forward(backend *be, const sequential_weights *w, const sequential_state *s, branch b, tensor stats)
 {
     op_norm(be, &w->norm, b.x, s->y);
-    op_linear(be, &w->qkv, s->y, s->projected, (epilogue){0});
+    linear_forward(be, &w->qkv, s->y, s->projected, (epilogue){0});
     op_attention(be, &w->attention, s->qkv, s->attended, stats);
     branch_join(be, &w->proj, s->attended, b);
 }
 
 static void attend_backward(backend *be, const sequential_weights *w, const sequential_state *s, branch b, tensor dx)
 {
-    op_linear_backward(be, &w->proj, s->attended, branch_gradient(be, b, dx), s->attended, (tensor){0});
+    linear_backward(be, &w->proj, s->attended, branch_gradient(be, b, dx), s->attended, (tensor){0});
     op_attention_backward(be, &w->attention, s->qkv, s->attended);
-    op_linear_backward(be, &w->qkv, s->y, s->projected, s->y, (tensor){0});
+    linear_backward(be, &w->qkv, s->y, s->projected, s->y, (tensor){0});
     op_norm_backward(be, &w->norm, b.x, s->y, dx);
 }
 

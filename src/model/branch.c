@@ -8,13 +8,13 @@ tensor branch_plan(plan *p)
 void branch_join(backend *be, const linear_layer *last, tensor hidden, branch b)
 {
     if (tensor_present(b.unscaled))
-        op_linear(be, last, hidden, b.unscaled, (epilogue){0});
+        linear_forward(be, last, hidden, b.unscaled, (epilogue){0});
     if (!tensor_present(b.out))
         return;
     tensor x = first_tokens(b.x, b.out.rows); /* all of them, unless `out` has fewer */
     if (!tensor_present(b.unscaled)) {
-        op_linear(be, last, hidden, b.out,
-                  (epilogue){.col_scale = b.scale.value, .row_scale = b.drop_path, .residual = x});
+        linear_forward(be, last, hidden, b.out,
+                       (epilogue){.col_scale = b.scale.value, .row_scale = b.drop_path, .residual = x});
         return;
     }
     op_multiply(be, b.unscaled, tensor_repeat(b.scale.value, b.out.rows), b.out);

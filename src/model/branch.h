@@ -6,6 +6,7 @@
 #include "backend/backend.h"
 #include "model/layers.h"
 #include "model/plan.h"
+#include "model/ring.h"
 
 typedef struct {
     tensor x;         /* [images · tokens, width] */

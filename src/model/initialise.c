@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "model/network.h"
+#include "model/parts.h"
 
 enum { TASK_FLOATS = 4096 };
 
@@ -74,10 +75,12 @@ static bool initialise(network *net, uint64_t seed, float head_bias, bool classi
     for (const param *p = net->params.items; p < net->params.items + net->params.count; p++) {
         if (classifier_only && !param_in_classifier(p))
             continue;
-        for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
-            int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
-            param_draw(p, seed, head_bias, first, count, net->be->threads, values);
-            op_upload(net->be, values, param_piece(p, net->weights, first, count));
+        param whole = param_whole(p);
+        element_run run;
+        for (int64_t done = 0; done < p->held_count; done += run.count) {
+            run = run_of_held(p, done);
+            param_draw(&whole, seed, head_bias, run.whole, run.count, net->be->threads, values);
+            op_upload(net->be, values, param_piece(p, net->weights, done, run.count));
         }
     }
     mem_free(values);

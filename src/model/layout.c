@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "model/parts.h"
 #include "model/prepared_form.h"
 
 enum { ALIGNMENT = 16 }; /* floats */
@@ -47,7 +48,7 @@ static param bias_for(const param *weight)
 {
     initialiser init = param_in_classifier(weight) ? INIT_HEAD_BIAS : INIT_ZERO;
     if (weight->segments[0].axis != SHARD_ROWS)
-        return vector(init, SHARD_NONE, PARTS({ROLE_OTHER, weight->rows}));
+        return vector(init, SHARD_NONE, PARTS({init == INIT_HEAD_BIAS ? ROLE_CLASSES : ROLE_OTHER, weight->rows}));
     part parts[PARAM_MAX_SEGMENTS + 1] = {0};
     for (int i = 0; i < weight->segment_count; i++)
         parts[i] = (part){weight->segments[i].role, weight->segments[i].count};
@@ -58,35 +59,63 @@ static param bias_for(const param *weight)
 
 typedef struct {
     const architecture *arch;
-    layout_size size;
+    mesh_place place;
+    layout_size size, of_layer; /* so far; in the second, `elements` are aligned as in a slot */
     int64_t layer, first_layer; /* earlier layers are passed over */
     char scope[24];             /* starts each name */
     param *items;
     backend *be;
-    float *weights, *grads;
     bool prepared;
     precision_kind precision;
-    int64_t frozen_floats; /* the first so many weights have no gradients */
+    const network *net; /* when binding */
 } walk;
 
-static embedding place(walk *w, const char *name, const char *ending, param p)
+static void count_tensor(walk *w, const param *p)
+{
+    bool prepared = w->prepared && param_is_matrix(p), int8 = param_is_int8(p, w->arch, w->precision);
+    int64_t held = prepared ? round_up(prepared_room(w->be, p, int8), ALIGNMENT)
+                            : mesh_piece_floats(param_elements(p), w->place.shape.data);
+    w->size.tensors++;
+    w->size.elements += param_elements(p);
+    w->size.floats += held;
+    w->size.most_in_layer = size_max(w->size.most_in_layer, ++w->of_layer.tensors);
+    w->size.largest_held_layer = size_max(w->size.largest_held_layer, w->of_layer.floats += held);
+    w->size.largest_layer =
+        size_max(w->size.largest_layer, w->of_layer.elements += round_up(param_elements(p), ALIGNMENT));
+}
+
+/* With a data axis, a layer works on the copy that is gathered into a slot. */
+static embedding views_of(const network *net, const param *p)
+{
+    bool gathered = net->place.shape.data > 1, trained = net->grads && p->layer >= net->frozen;
+    float *value = gathered ? net->slots[p->layer % 2] + p->slot_offset : net->weights + p->offset, *grad = NULL;
+    if (trained)
+        grad = gathered ? net->grad_slots[p->layer % 2] + p->slot_offset
+                        : net->grads + (p->offset - (net->params.floats - net->trained.floats));
+    return (embedding){tensor_of(value, p->rows, p->cols), trained ? tensor_of(grad, p->rows, p->cols) : (tensor){0}};
+}
+
+static embedding place(walk *w, const char *name, const char *ending, param whole)
 {
     if (w->layer < w->first_layer)
         return (embedding){0};
+    param p = param_part(whole, w->place);
     p.offset = w->size.floats;
+    p.slot_offset = w->of_layer.elements;
     p.layer = w->layer;
     p.temporal = w->arch->frames > 0;
     if (w->items) {
         snprintf(p.name, sizeof p.name, "%s%s%s%s", p.temporal ? "temporal." : "", w->scope, name, ending);
         w->items[w->size.tensors] = p;
     }
-    w->size.tensors++;
-    w->size.elements += param_elements(&p);
-    bool prepared = w->prepared && param_is_matrix(&p), int8 = param_is_int8(&p, w->arch, w->precision);
-    w->size.floats += round_up(prepared ? prepared_room(w->be, &p, int8) : param_elements(&p), ALIGNMENT);
-    tensor value = param_view(&p, w->weights);
-    p.offset -= w->frozen_floats;
-    return (embedding){value, p.offset >= 0 ? param_view(&p, w->grads) : (tensor){0}};
+    count_tensor(w, &p);
+    return w->net ? views_of(w->net, &p) : (embedding){0};
+}
+
+static void next_layer(walk *w)
+{
+    w->layer++;
+    w->of_layer = (layout_size){0};
 }
 
 static embedding learned_tokens(walk *w, const char *name, int64_t count, initialiser init)
@@ -112,6 +141,10 @@ static linear_layer linear(walk *w, const char *name, param weight, bool biased)
         add_bias(&layer, place(w, name, ".bias", bias_for(&weight)), 0);
     weight.layer = w->layer;
     weight.temporal = w->arch->frames > 0;
+    if (w->net && !param_is_replicated(&weight))
+        layer.ring = w->net->ring;
+    if (weight.segments[0].axis == SHARD_COLS)
+        layer.split = param_in_classifier(&weight) ? SPLIT_FEATURES : SPLIT_INPUTS;
     if (w->prepared)
         prepared_bind(&layer, param_is_int8(&weight, w->arch, w->precision));
     return layer;
@@ -140,7 +173,7 @@ static norm_layer norm(walk *w, const char *name)
 
 static attention_layer block_attention(walk *w, const char *q_norm, const char *k_norm)
 {
-    attention_layer layer = {.heads = w->arch->heads, .soft_cap = (float)w->arch->soft_cap};
+    attention_layer layer = {.heads = w->arch->heads / w->place.shape.model, .soft_cap = (float)w->arch->soft_cap};
     if (w->arch->qk_norm) {
         layer.q_norm = norm_of(w, q_norm, (part){ROLE_QUERY, arch_head_size(w->arch)});
         layer.k_norm = norm_of(w, k_norm, (part){ROLE_KEY, arch_head_size(w->arch)});
@@ -201,7 +234,8 @@ static parallel_weights parallel_block(walk *w)
     if (a->mlp_bias && !a->qkv_bias)
         add_bias(&block.in, place(w, "mlp_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(u))), 0);
     if (a->qkv_bias && !a->mlp_bias)
-        add_bias(&block.in, place(w, "qkv_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(q, k, v))), u.size);
+        add_bias(&block.in, place(w, "qkv_bias", "", vector(INIT_ZERO, SHARD_COLS, PARTS(q, k, v))),
+                 u.size / w->place.shape.model);
     block.attention = block_attention(w, "q_norm", "k_norm");
     block.out = linear(w, "out_proj", matrix(SHARD_COLS, PARTS(attended, hidden), a->width), a->mlp_bias);
     block.scale = layer_scale(w, "ls");
@@ -241,7 +275,7 @@ static void attention_pool(walk *w, pool_weights *layer)
     layer->latent = learned_tokens(w, "latent", 1, INIT_EMBEDDING);
     layer->q = linear(w, "q", matrix(SHARD_ROWS, PARTS({ROLE_QUERY, d}), d), true);
     layer->kv = linear(w, "kv", matrix(SHARD_ROWS, PARTS({ROLE_KEY, d}, {ROLE_VALUE, d}), d), true);
-    layer->attention = (attention_layer){.heads = w->arch->heads};
+    layer->attention = (attention_layer){.heads = w->arch->heads / w->place.shape.model};
     layer->proj = linear(w, "proj", matrix(SHARD_COLS, PARTS({ROLE_ATTENTION_OUT, d}), d), true);
     layer->mlp = mlp(w, "norm", true, false);
     w->scope[0] = '\0';
@@ -262,9 +296,10 @@ static pool_weights pool(walk *w)
     return layer;
 }
 
+/* It is divided by its features, as there may be fewer classes than ranks. */
 static linear_layer classifier(walk *w)
 {
-    param weight = matrix(SHARD_ROWS, PARTS({ROLE_CLASSES, w->arch->classes}), arch_features(w->arch));
+    param weight = matrix(SHARD_COLS, PARTS({ROLE_CLASSES, arch_features(w->arch)}), w->arch->classes);
     weight.init = INIT_ZERO;
     weight.decay = DECAY_HEAD;
     return linear(w, "head", weight, true);
@@ -274,12 +309,12 @@ static void walk_network(walk *w, network *net)
 {
     net->stem = stem(w);
     for (int i = 0; i < w->arch->depth; i++) {
-        w->layer++;
+        next_layer(w);
         block_weights layer = block(w, i);
         if (net->blocks)
             net->blocks[i] = layer;
     }
-    w->layer++;
+    next_layer(w);
     net->pool = pool(w);
     if (w->arch->classes > 0)
         net->classifier = classifier(w);
@@ -287,23 +322,26 @@ static void walk_network(walk *w, network *net)
 
 layout_size layout_list(const architecture *arch, int64_t first_layer, param *items)
 {
-    walk w = {.arch = arch, .first_layer = first_layer, .items = items};
+    return layout_list_part(arch, (mesh_place){MESH_ALONE}, first_layer, items);
+}
+
+layout_size layout_list_part(const architecture *arch, mesh_place place, int64_t first_layer, param *items)
+{
+    walk w = {arch, place, .first_layer = first_layer, .items = items};
     walk_network(&w, &(network){0});
     return w.size;
 }
 
 layout_size layout_list_prepared(backend *be, const architecture *arch, precision_kind in, param *items)
 {
-    walk w = {.arch = arch, .items = items, .be = be, .prepared = true, .precision = in};
+    walk w = {arch, {MESH_ALONE}, .items = items, .be = be, .prepared = true, .precision = in};
     walk_network(&w, &(network){0});
     return w.size;
 }
 
 void layout_bind(network *net)
 {
-    walk w = {.arch = &net->arch, .be = net->be, .weights = net->weights, .grads = net->grads};
-    w.prepared = net->prepared;
-    w.precision = net->precision;
-    w.frozen_floats = net->params.floats - net->trained.floats;
+    walk w = {&net->arch, net->place, .be = net->be, .prepared = net->prepared, .precision = net->precision,
+              .net = net};
     walk_network(&w, net);
 }

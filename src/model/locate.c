@@ -58,7 +58,7 @@ size_t locate_checkpoints_before(const text_list *paths, int64_t step)
 static model_file *open_verified(const char *path, vit22_error *err)
 {
     model_file *file = model_file_open(path, err);
-    if (file && safetensors_verify(file->tensors, err))
+    if (file && model_file_verify(file, 0, 1, err))
         return file;
     model_file_close(file);
     return NULL;

@@ -5,11 +5,11 @@ mlp_state mlp_plan(plan *p, int64_t rows, bool gated)
     int64_t m = p->arch->mlp_width;
     mlp_state s = {.training = p->training};
     s.y = plan_padded(p, rows, p->arch->width);
-    s.uv = plan_padded(p, rows, gated ? 2 * m : m);
-    s.u = tensor_cols(s.uv, 0, m);
-    s.v = gated ? tensor_cols(s.uv, m, m) : (tensor){0};
-    s.activated = p->training ? plan_padded(p, rows, m) : s.u;
-    s.hidden = p->training && gated ? plan_padded(p, rows, m) : s.activated;
+    s.uv = plan_split(p, rows, gated ? 2 * m : m);
+    s.u = tensor_cols(s.uv, 0, m / p->ranks);
+    s.v = gated ? tensor_cols(s.uv, m / p->ranks, m / p->ranks) : (tensor){0};
+    s.activated = p->training ? plan_split(p, rows, m) : s.u;
+    s.hidden = p->training && gated ? plan_split(p, rows, m) : s.activated;
     return s;
 }
 
@@ -27,7 +27,7 @@ void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b
     epilogue gelu_of_u = {.gelu = w->gelu, .gelu_into = s->activated, .keep_slope = s->training};
 
     op_norm(be, &w->norm, b.x, s->y);
-    op_linear(be, &w->in, s->y, s->uv, gelu_of_u);
+    linear_forward(be, &w->in, s->y, s->uv, gelu_of_u);
     if (tensor_present(s->v))
         op_multiply(be, s->activated, s->v, s->hidden);
     branch_join(be, &w->out, s->hidden, b);
@@ -35,11 +35,11 @@ void mlp_forward(backend *be, const mlp_weights *w, const mlp_state *s, branch b
 
 void mlp_backward(backend *be, const mlp_weights *w, const mlp_state *s, branch b, tensor dx)
 {
-    op_linear_backward(be, &w->out, s->hidden, branch_gradient(be, b, dx), s->hidden, s->u);
+    linear_backward(be, &w->out, s->hidden, branch_gradient(be, b, dx), s->hidden, s->u);
     if (tensor_present(s->v)) {
         op_multiply(be, s->u, s->v, s->u);
         op_multiply(be, s->hidden, s->activated, s->v);
     }
-    op_linear_backward(be, &w->in, s->y, s->uv, s->y, (tensor){0});
+    linear_backward(be, &w->in, s->y, s->uv, s->y, (tensor){0});
     op_norm_backward(be, &w->norm, b.x, s->y, dx);
 }

@@ -7,6 +7,8 @@
 
 #include "base/memory.h"
 #include "model/int8_file.h"
+#include "model/parts.h"
+#include "model/shard_files.h"
 
 static const char card_key[] = MODEL_CARD_KEY;
 static const char optimizer_prefix[] = "optimizer.";
@@ -107,6 +109,21 @@ static bool read_stored(const void *reader, const param *p, int64_t first, int64
     return t && safetensors_read(reader, t, first, count, values, err);
 }
 
+static bool read_sharded(const void *shards, const param *p, int64_t first, int64_t count, float *values,
+                         vit22_error *err)
+{
+    return shard_set_read((shard_set *)shards, "", p, first, count, values, err);
+}
+
+static bool find_tensors(model_file *file, vit22_error *err)
+{
+    if (!safetensors_metadata(file->tensors, SHARDS_KEY))
+        return check_tensors(file, err);
+    file->shards = shard_set_open(file->tensors, &file->card.arch, err);
+    file->source = (weight_source){.read = read_sharded, .state = file->shards};
+    return file->shards != NULL;
+}
+
 model_file *model_file_open(const char *path, vit22_error *err)
 {
     model_file *file = mem_alloc(1, sizeof *file, err);
@@ -114,7 +131,7 @@ model_file *model_file_open(const char *path, vit22_error *err)
         return NULL;
     file->tensors = safetensors_open(path, err);
     file->source = (weight_source){.read = read_stored, .state = file->tensors};
-    if (file->tensors && (file->path = text_copy(path, err)) && read_card(file, err) && check_tensors(file, err))
+    if (file->tensors && (file->path = text_copy(path, err)) && read_card(file, err) && find_tensors(file, err))
         return file;
     model_file_close(file);
     return NULL;
@@ -126,10 +143,17 @@ void model_file_close(model_file *file)
         return;
     if (file->source.close)
         file->source.close(file->source.state);
+    shard_set_close(file->shards);
     safetensors_close(file->tensors);
     mem_free(file->path);
     card_free(&file->card);
     mem_free(file);
+}
+
+bool model_file_verify(const model_file *file, int rank, int ranks, vit22_error *err)
+{
+    return (rank > 0 || safetensors_verify(file->tensors, err)) &&
+           (!file->shards || shard_set_verify(file->shards, rank, ranks, err));
 }
 
 model_file model_file_encoder(const model_file *file)
@@ -162,6 +186,9 @@ static bool read_piece(const model_file *file, const char *prefix, const param *
 {
     if (!prefix[0])
         return model_file_read(file, p, first, count, values, err);
+    if (file->shards)
+        return shard_set_read(file->shards, prefix, p, first, count, values, err) &&
+               check_finite(file, prefix, p, values, count, err);
     const safetensors_tensor *t = expect(file->tensors, p, prefix, err);
     return t && safetensors_read(file->tensors, t, first, count, values, err) &&
            check_finite(file, prefix, p, values, count, err);
@@ -170,11 +197,13 @@ static bool read_piece(const model_file *file, const char *prefix, const param *
 static bool read_tensor(const model_file *file, backend *be, const param *p, stored_buffer into, float *piece,
                         vit22_error *err)
 {
-    for (int64_t first = 0; first < param_elements(p); first += PARAM_PIECE_FLOATS) {
-        int64_t count = size_min(PARAM_PIECE_FLOATS, param_elements(p) - first);
-        if (!read_piece(file, into.prefix, p, first, count, piece, err))
+    param whole = param_whole(p);
+    element_run run;
+    for (int64_t done = 0; done < p->held_count; done += run.count) {
+        run = run_of_held(p, done);
+        if (!read_piece(file, into.prefix, &whole, run.whole, run.count, piece, err))
             return false;
-        op_upload(be, piece, param_piece(p, into.buffer, first, count));
+        op_upload(be, piece, param_piece(p, into.buffer, done, run.count));
     }
     return true;
 }

@@ -32,6 +32,8 @@ typedef struct {
     void *state;
 } weight_source;
 
+typedef struct shard_set shard_set;
+
 /* It owns every member, and model_file_close takes one that is only partly filled in. */
 typedef struct {
     model_card card;
@@ -41,11 +43,14 @@ typedef struct {
     safetensors_reader *tensors;
     /* Borrowed from the source, if that is a vit22 file with a block's matrix in int8. Otherwise NULL. */
     const safetensors_reader *integers;
+    shard_set *shards; /* if `tensors` is only a manifest: see shard_files.h */
 } model_file;
 
 /* Reads no weights, but checks that the file has the card's tensors, in their shapes, and no others of a model's. */
 model_file *model_file_open(const char *path, vit22_error *err);
 void model_file_close(model_file *file);
+/* Reads a checkpoint through, and checks its checksums. Each of so many ranks does its share. */
+bool model_file_verify(const model_file *file, int rank, int ranks, vit22_error *err);
 /* The network that sees pixels, as a model with no classes. It borrows everything, and is not closed. */
 model_file model_file_encoder(const model_file *file);
 

@@ -26,6 +26,11 @@ typedef struct {
     float *trained_weights; /* the tail of `weights` */
     float *grads;           /* the caller zeroes it between steps */
 
+    /* On a mesh, the buffers above have what this rank holds. */
+    mesh_place place;
+    ring *ring;                      /* borrowed; NULL without a model axis */
+    float *slots[2], *grad_slots[2]; /* with a data axis: for the even layers and the odd ones, in turn */
+
     stem_weights stem;
     block_weights *blocks;
     pool_weights pool;
@@ -36,6 +41,9 @@ typedef struct {
 network *network_new(backend *be, const architecture *arch, purpose use, vit22_error *err);
 /* One for training, but for its first `frozen` layers. */
 network *network_new_frozen(backend *be, const architecture *arch, int64_t frozen, vit22_error *err);
+/* One rank's share of that. */
+network *network_new_sharded(backend *be, const architecture *arch, int64_t frozen, mesh_place place, ring *r,
+                             vit22_error *err);
 /* One for inference that holds each matrix only as the back end lays it out: see prepare.h. Passes must run on back
  * ends of the same name. */
 network *network_new_prepared(backend *be, const architecture *arch, precision_kind in, vit22_error *err);

@@ -14,12 +14,12 @@ int64_t params_total(const architecture *arch)
 
 int64_t params_bytes(const architecture *arch)
 {
-    return params_bytes_from(arch, 0);
+    return params_bytes_from(arch, MESH_ALONE, 0);
 }
 
 bool params_build(const architecture *arch, param_table *table, vit22_error *err)
 {
-    return params_build_from(arch, 0, table, err);
+    return params_build_from(arch, (mesh_place){MESH_ALONE}, 0, table, err);
 }
 
 int64_t params_total_from(const architecture *arch, int64_t layer)
@@ -27,18 +27,18 @@ int64_t params_total_from(const architecture *arch, int64_t layer)
     return layout_list(arch, layer, NULL).elements;
 }
 
-int64_t params_bytes_from(const architecture *arch, int64_t layer)
+int64_t params_bytes_from(const architecture *arch, mesh_shape shape, int64_t layer)
 {
-    return layout_list(arch, layer, NULL).floats * (int64_t)sizeof(float);
+    return layout_list_part(arch, (mesh_place){shape}, layer, NULL).floats * (int64_t)sizeof(float);
 }
 
-bool params_build_from(const architecture *arch, int64_t layer, param_table *table, vit22_error *err)
+bool params_build_from(const architecture *arch, mesh_place place, int64_t layer, param_table *table, vit22_error *err)
 {
-    layout_size size = layout_list(arch, layer, NULL);
+    layout_size size = layout_list_part(arch, place, layer, NULL);
     param *items = mem_alloc((size_t)size.tensors, sizeof *items, err);
     if (!items)
         return false;
-    layout_list(arch, layer, items);
+    layout_list_part(arch, place, layer, items);
     *table = (param_table){.items = items, .count = size.tensors, .floats = size.floats};
     return true;
 }

@@ -3,8 +3,9 @@
 #ifndef VIT22_MODEL_PARAMS_H
 #define VIT22_MODEL_PARAMS_H
 
+#include "base/memory.h"
 #include "base/tensor.h"
-#include "model/arch.h"
+#include "model/mesh.h"
 
 enum { PARAM_NAME_SIZE = 64, PARAM_MAX_RANK = 4, PARAM_MAX_SEGMENTS = 4 };
 /* The most that goes between the host and a back end at once, when weights are drawn, loaded or saved. */
@@ -36,7 +37,7 @@ typedef enum {
     ROLE_CLASSES
 } segment_role;
 
-/* The axis along which segments lie, and along which model ranks would divide each one. */
+/* The axis along which segments lie, and along which model ranks divide each one. */
 typedef enum { SHARD_NONE, SHARD_ROWS, SHARD_COLS } shard_axis;
 
 /* One logical matrix or vector within a fused one. With SHARD_NONE it is the whole tensor. */
@@ -58,6 +59,12 @@ typedef struct {
     bool temporal; /* of a temporal transformer, which is always in float */
     int segment_count;
     segment segments[PARAM_MAX_SEGMENTS]; /* together they cover the tensor */
+
+    /* On a mesh, the rows, columns and segments are those of one of so many parts, and a flat buffer has only the
+     * elements that the rank holds. Alone, there is one part, and all of it is held. */
+    int part, parts;
+    int64_t held_first, held_count;
+    int64_t slot_offset; /* of the whole part, among its layer's */
 } param;
 
 typedef struct {
@@ -71,10 +78,10 @@ int64_t params_total(const architecture *arch); /* the number of parameters */
 int64_t params_bytes(const architecture *arch); /* of one flat buffer */
 
 bool params_build(const architecture *arch, param_table *table, vit22_error *err);
-/* The same three for the layers from one on, as if there were no others. */
+/* The same three for the layers from one on, as if there were no others, and for what one rank holds of them. */
 int64_t params_total_from(const architecture *arch, int64_t layer);
-int64_t params_bytes_from(const architecture *arch, int64_t layer);
-bool params_build_from(const architecture *arch, int64_t layer, param_table *table, vit22_error *err);
+int64_t params_bytes_from(const architecture *arch, mesh_shape shape, int64_t layer);
+bool params_build_from(const architecture *arch, mesh_place place, int64_t layer, param_table *table, vit22_error *err);
 void params_free(param_table *table);
 /* NULL if there is none. */
 const param *params_find(const param_table *table, const char *name);
@@ -87,9 +94,20 @@ static inline tensor params_view(const param_table *table, float *buffer)
 
 static inline tensor param_view(const param *p, float *buffer)
 {
-    return tensor_of(buffer ? buffer + p->offset : NULL, p->rows, p->cols);
+    bool is_whole = p->held_count == p->rows * p->cols;
+    return tensor_of(buffer ? buffer + p->offset : NULL, is_whole ? p->rows : 1, is_whole ? p->cols : p->held_count);
 }
 
+/* What is held of `count` rows from the `first`, or of a vector's elements, as one row. It may be empty. */
+static inline tensor param_rows(const param *p, float *buffer, int64_t first, int64_t count)
+{
+    int64_t unit = p->rank == 1 ? 1 : p->cols;
+    int64_t from = size_min(size_max(first * unit - p->held_first, 0), p->held_count);
+    int64_t to = size_min(size_max((first + count) * unit - p->held_first, 0), p->held_count);
+    return tensor_of(buffer + p->offset + from, 1, to - from);
+}
+
+/* For a parameter that is held whole. */
 static inline tensor segment_view(const param *p, const segment *s, float *buffer)
 {
     tensor whole = param_view(p, buffer);
@@ -98,7 +116,7 @@ static inline tensor segment_view(const param *p, const segment *s, float *buffe
     return s->axis == SHARD_ROWS ? tensor_rows(whole, s->first, s->count) : tensor_cols(whole, s->first, s->count);
 }
 
-/* `count` elements from the `first`, as one row: for moving a tensor a bounded piece at a time. */
+/* `count` held elements from the `first`, as one row: for moving a tensor a bounded piece at a time. */
 static inline tensor param_piece(const param *p, float *buffer, int64_t first, int64_t count)
 {
     return tensor_of(buffer + p->offset + first, 1, count);
@@ -107,6 +125,12 @@ static inline tensor param_piece(const param *p, float *buffer, int64_t first, i
 static inline int64_t param_elements(const param *p)
 {
     return p->rows * p->cols;
+}
+
+/* Every model rank has all of it. */
+static inline bool param_is_replicated(const param *p)
+{
+    return p->segments[0].axis == SHARD_NONE;
 }
 
 static inline bool param_in_block(const param *p, const architecture *arch)

@@ -28,6 +28,11 @@ struct pass {
     layer_supply supply; /* optional */
 };
 
+static tensor stats_of(const plan *p, const activations *a, int64_t layer)
+{
+    return tensor_rows(a->stats, layer * p->images * p->ranks, p->images * p->ranks);
+}
+
 /* A block that is trained keeps its input, and its own state too unless it will be recomputed. The others reuse one
  * state, and two streams in turn. Returns the last block's output. */
 static tensor lay_out_blocks(plan *p, activations *a)
@@ -47,7 +52,7 @@ static tensor lay_out_blocks(plan *p, activations *a)
         s.out = out;
         if (a->blocks) {
             s.drop_path = tensor_rows(a->drop_path, i * branches, branches);
-            s.stats = tensor_rows(a->stats, i * p->images, p->images);
+            s.stats = stats_of(p, a, i);
             a->blocks[i] = s;
         }
     }
@@ -62,22 +67,24 @@ static activations lay_out(plan *p, block_state *blocks, bool dropping)
     if (p->training)
         a.dx = plan_dense(p, plan_tokens(p), arch->width);
     if (p->monitored)
-        a.stats = plan_dense(p, size_mul(monitor_layers(arch), p->images), arch->heads * HEAD_STAT_COUNT);
+        a.stats = plan_dense(p, size_mul(monitor_layers(arch) * p->ranks, p->images),
+                             arch->heads / p->ranks * HEAD_STAT_COUNT);
     if (p->training && dropping)
         a.drop_path = plan_dense(p, drop_path_branches(arch), p->images);
     a.stem = stem_plan(p);
     a.pool = pool_plan(p, lay_out_blocks(p, &a));
     a.readout = readout_plan(p);
     if (blocks && arch->pool == POOL_MAP)
-        a.pool.stats = tensor_rows(a.stats, arch->depth * p->images, p->images);
+        a.pool.stats = stats_of(p, &a, arch->depth);
     a.logits = plan_dense(p, p->images, arch->classes);
     return a;
 }
 
-static plan plan_for(const architecture *arch, purpose use, int64_t frozen, bool recomputes, int64_t images)
+static plan plan_for(const architecture *arch, purpose use, int64_t frozen, bool recomputes, int ranks, int64_t images)
 {
     return (plan){.arch = arch,
                   .images = images,
+                  .ranks = ranks,
                   .training = use == FOR_TRAINING,
                   .monitored = use != FOR_INFERENCE,
                   .recomputes = recomputes,
@@ -101,12 +108,12 @@ static int64_t bytes_of(pass_size size)
 
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity)
 {
-    return bytes_of(measure(plan_for(arch, use, 0, false, capacity)));
+    return bytes_of(measure(plan_for(arch, use, 0, false, 1, capacity)));
 }
 
-int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int64_t capacity)
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int ranks, int64_t capacity)
 {
-    return bytes_of(measure(plan_for(arch, FOR_TRAINING, frozen, recomputes, capacity)));
+    return bytes_of(measure(plan_for(arch, FOR_TRAINING, frozen, recomputes, ranks, capacity)));
 }
 
 double pass_inference_flops(const architecture *arch)
@@ -138,12 +145,13 @@ static pass *make(backend *be, const network *net, plan room, vit22_error *err)
 
 pass *pass_new(backend *be, const network *net, purpose use, int64_t capacity, vit22_error *err)
 {
-    return make(be, net, plan_for(&net->arch, use, net->frozen, false, capacity), err);
+    return make(be, net, plan_for(&net->arch, use, net->frozen, false, 1, capacity), err);
 }
 
 pass *pass_new_training(backend *be, const network *net, bool recomputes, int64_t capacity, vit22_error *err)
 {
-    return make(be, net, plan_for(&net->arch, FOR_TRAINING, net->frozen, recomputes, capacity), err);
+    return make(be, net, plan_for(&net->arch, FOR_TRAINING, net->frozen, recomputes, net->place.shape.model, capacity),
+                err);
 }
 
 void pass_free(pass *p)
@@ -187,7 +195,7 @@ static void classify(pass *p, float *logits)
 {
     if (!logits || p->net->arch.classes == 0)
         return;
-    op_linear(p->be, &p->net->classifier, p->now.pool.features, p->now.logits, (epilogue){0});
+    linear_forward(p->be, &p->net->classifier, p->now.pool.features, p->now.logits, (epilogue){0});
     op_download(p->be, p->now.logits, logits);
 }
 
@@ -232,7 +240,7 @@ void pass_backward(pass *p, const float *d_logits)
 
     op_upload(be, d_logits, a->logits);
     fetch(p, last + 2, true);
-    op_linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
+    linear_backward(be, &net->classifier, a->pool.features, a->logits, a->pool.features, (tensor){0});
     pool_backward(be, &net->pool, &a->pool, a->dx);
     collect(p, last + 2);
     for (int64_t i = last; i >= 0 && i + 1 >= net->frozen; i--) {
@@ -251,8 +259,16 @@ void pass_backward(pass *p, const float *d_logits)
 
 void pass_monitor(pass *p, attention_monitor *monitor)
 {
-    op_download(p->be, p->now.stats, p->host);
-    monitor_add(monitor, p->host, p->now.images);
+    pass_monitor_first(p, p->now.images, monitor);
+}
+
+void pass_monitor_first(pass *p, int64_t images, attention_monitor *monitor)
+{
+    int64_t layers = monitor->layers, each = p->now.stats.rows / layers;
+    for (int64_t layer = 0; layer < layers; layer++)
+        op_download(p->be, tensor_rows(p->now.stats, layer * each, images),
+                    p->host + layer * images * p->now.stats.cols);
+    monitor_add(monitor, p->host, images);
 }
 
 int64_t pass_feature_floats(const architecture *arch, feature_kind kind)

@@ -9,8 +9,8 @@ typedef struct pass pass;
 
 /* What pass_new would allocate. It sticks at INT64_MAX. */
 int64_t pass_bytes(const architecture *arch, purpose use, int64_t capacity);
-/* The same for pass_new_training, on a network that may have frozen layers. */
-int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int64_t capacity);
+/* The same for pass_new_training, on a network that may have frozen layers, and so many ranks on its model axis. */
+int64_t pass_training_bytes(const architecture *arch, int64_t frozen, bool recomputes, int ranks, int64_t capacity);
 /* The FLOPs that inference spends on an image's logits: arch_inference_flops, less the work that it leaves out. */
 double pass_inference_flops(const architecture *arch);
 /* Room for up to `capacity` images at a time. A pass for training needs a network with gradients; one for inference
@@ -42,6 +42,8 @@ void pass_classify(pass *p, const float *features, int64_t images, float *logits
 void pass_backward(pass *p, const float *d_logits);
 /* Adds the attention statistics of the last forward pass, which must be for training or diagnosis. */
 void pass_monitor(pass *p, attention_monitor *monitor);
+/* Of its first images only. On a model axis, those are among all of the ranks', and the heads are this rank's. */
+void pass_monitor_first(pass *p, int64_t images, attention_monitor *monitor);
 
 /* ---- Reading out the last forward pass, to the host, in place of a backward pass. An image's bits do not depend on
  * its batch. ---- */

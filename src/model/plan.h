@@ -8,6 +8,7 @@
 typedef struct {
     const architecture *arch;
     int64_t images;
+    int ranks; /* on the model axis, each with so many images */
     bool training, monitored;
     bool recomputes; /* in training, blocks keep only their inputs */
     int64_t frozen;  /* in training, the layers that have no way back: the stem, and then blocks */
@@ -29,6 +30,13 @@ static inline tensor plan_padded(plan *p, int64_t rows, int64_t cols)
     tensor t = plan_dense(p, rows, cols % 256 == 0 ? cols + 16 : cols);
     t.cols = cols;
     return t;
+}
+
+/* Between a layer that is split by its outputs and one that is split by its inputs, a rank has every rank's rows, and
+ * its part of the columns. */
+static inline tensor plan_split(plan *p, int64_t rows, int64_t cols)
+{
+    return plan_padded(p, size_mul(rows, p->ranks), cols / p->ranks);
 }
 
 /* The tokens of all the images. */

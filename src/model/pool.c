@@ -9,12 +9,12 @@ static map_state map_plan(plan *p, const pool_state *pool)
     int64_t d = p->arch->width, keys = size_mul(p->images, pool->count);
     map_state s;
     s.read = keys == pool->y.rows ? pool->y : plan_padded(p, keys, d);
-    s.kv = plan_padded(p, keys, 2 * d);
-    s.qkv = (attention_inputs){.sequences = p->images,
-                               .q = plan_padded(p, p->images, d),
-                               .k = tensor_cols(s.kv, 0, d),
-                               .v = tensor_cols(s.kv, d, d)};
-    s.attended = plan_padded(p, p->images, d);
+    s.kv = plan_split(p, keys, 2 * d);
+    s.qkv = (attention_inputs){.sequences = p->images * p->ranks,
+                               .q = plan_split(p, p->images, d),
+                               .k = tensor_cols(s.kv, 0, d / p->ranks),
+                               .v = tensor_cols(s.kv, d / p->ranks, d / p->ranks)};
+    s.attended = plan_split(p, p->images, d);
     s.z = plan_padded(p, p->images, d);
     s.mlp = mlp_plan(p, p->images, false);
     return s;
@@ -35,10 +35,10 @@ static void map_forward(backend *be, const pool_weights *w, const pool_state *po
 
     if (s->read.data != pool->y.data)
         copy_pooled_tokens(be, pool, pool->y, s->read);
-    op_linear(be, &w->kv, s->read, s->kv, (epilogue){0});
-    op_linear(be, &w->q, latents, s->qkv.q, (epilogue){0});
+    linear_forward(be, &w->kv, s->read, s->kv, (epilogue){0});
+    linear_forward(be, &w->q, latents, s->qkv.q, (epilogue){0});
     op_attention(be, &w->attention, s->qkv, s->attended, pool->stats);
-    op_linear(be, &w->proj, s->attended, s->z, (epilogue){0});
+    linear_forward(be, &w->proj, s->attended, s->z, (epilogue){0});
     mlp_forward(be, &w->mlp, &s->mlp, (branch){s->z, pool->pooled});
 }
 
@@ -46,14 +46,14 @@ static void map_backward(backend *be, const pool_weights *w, const pool_state *p
 {
     const map_state *s = &pool->map;
     tensor latents = tensor_repeat(w->latent.value, s->z.rows);
-    tensor d_z = pool->d_pooled, d_latents = s->attended;
+    tensor d_z = pool->d_pooled, d_latents = s->z;
 
     mlp_backward(be, &w->mlp, &s->mlp, (branch){s->z, pool->pooled}, d_z);
-    op_linear_backward(be, &w->proj, s->attended, d_z, s->attended, (tensor){0});
+    linear_backward(be, &w->proj, s->attended, d_z, s->attended, (tensor){0});
     op_attention_backward(be, &w->attention, s->qkv, s->attended);
-    op_linear_backward(be, &w->q, latents, s->qkv.q, d_latents, (tensor){0});
+    linear_backward(be, &w->q, latents, s->qkv.q, d_latents, (tensor){0});
     op_sum_rows(be, d_latents, 1, w->latent.grad);
-    op_linear_backward(be, &w->kv, s->read, s->kv, s->read, (tensor){0});
+    linear_backward(be, &w->kv, s->read, s->kv, s->read, (tensor){0});
     if (s->read.data != dy.data) {
         op_zero(be, dy);
         copy_pooled_tokens(be, pool, s->read, dy);
@@ -123,7 +123,7 @@ void pool_forward(backend *be, const pool_weights *w, const pool_state *s)
     if (s->norm == LAST_NORM_AFTER)
         op_norm(be, &w->norm, s->pooled, s->normed);
     if (w->projection.weight.rows > 0)
-        op_linear(be, &w->projection, s->normed, s->features, (epilogue){0});
+        linear_forward(be, &w->projection, s->normed, s->features, (epilogue){0});
 }
 
 void pool_backward(backend *be, const pool_weights *w, const pool_state *s, tensor dx)
@@ -131,7 +131,7 @@ void pool_backward(backend *be, const pool_weights *w, const pool_state *s, tens
     tensor dy = s->norm == LAST_NORM_BEFORE ? s->y : dx;
 
     if (tensor_present(w->projection.weight))
-        op_linear_backward(be, &w->projection, s->normed, s->features, s->normed, (tensor){0});
+        linear_backward(be, &w->projection, s->normed, s->features, s->normed, (tensor){0});
     if (s->norm == LAST_NORM_AFTER) {
         op_zero(be, s->d_pooled);
         op_norm_backward(be, &w->norm, s->pooled, s->normed, s->d_pooled);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/random.h"
+#include "comm/agree.h"
 #include "model/budget.h"
 #include "model/model.h"
 #include "model/prepare.h"
@@ -27,13 +28,17 @@ typedef struct {
     pass *pass;
     float *pixels, *logits;
     int64_t batch;
+    const comm *world;
+    double loss;
 } bench;
 
-static void make_pixels(const architecture *arch, int64_t images, float *pixels)
+static void make_pixels(const architecture *arch, int64_t first, int64_t images, float *pixels)
 {
-    random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, 0);
-    for (int64_t i = 0; i < images * arch_input_floats(arch); i++)
-        pixels[i] = (float)(2 * random_uniform(&random) - 1);
+    for (int64_t image = first; image < first + images; image++) {
+        random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, (uint64_t)image);
+        for (int64_t i = 0; i < arch_input_floats(arch); i++)
+            *pixels++ = (float)(2 * random_uniform(&random) - 1);
+    }
 }
 
 /* The pixels stay, and the labels change, so that nothing is learnt and gradients never dwindle. */
@@ -41,8 +46,8 @@ static bool draw_labels(void *context, const micro_batch *piece, vit22_error *er
 {
     (void)err;
     const architecture *arch = context;
-    random_stream random = random_start(0, RANDOM_SYNTHETIC, (uint64_t)piece->step, (uint64_t)piece->first);
     for (int64_t i = 0; i < piece->count; i++) {
+        random_stream random = random_start(0, RANDOM_SYNTHETIC, (uint64_t)piece->step, (uint64_t)(piece->first + i));
         int64_t label = random_below(&random, arch->classes);
         piece->targets[i] = (loss_target){label, label, 1};
     }
@@ -68,6 +73,8 @@ static bool find_architecture(bench *b, const options *o, vit22_error *err)
 static bool open_backend(bench *b, const options *o, bench_result *result, vit22_error *err)
 {
     b->be = backend_open_cpu(NULL, result->threads, arch_backend_limits(&b->arch), err);
+    if (b->be && b->world)
+        b->be->poll = comm_poll;
     if (b->be && o->job.profile)
         b->be = backend_open_profiled(b->be, &result->profile, err);
     return b->be != NULL;
@@ -89,11 +96,13 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     r.schedule = SCHEDULE_CONSTANT;
     r.warmup = r.cooldown = 0;
     if (!options_given(o, "batch"))
-        r.batch = size_max(default_training_batch(&b->arch, r.batch), r.micro_batch);
+        r.batch = size_max(default_training_batch(&b->arch, r.batch), r.micro_batch) * mesh_ranks(r.mesh);
     recipe_resolve(&r, 1);
     if (b->arch.classes == 0)
         return FAIL(err, VIT22_ERROR_USAGE, "training needs a classifier: give --classes 1 or more, or --infer");
     if (!trainer_fit(&b->arch, (trainer_budget){.threads = result->threads, .max_memory = o->job.max_memory}, &r, err))
+        return false;
+    if (!comm_agree_on(b->world, "the micro-batch", (uint64_t)(2 * r.micro_batch + (r.recompute == RECOMPUTE_ON)), err))
         return false;
     b->batch = r.batch;
     result->micro_batch = r.micro_batch;
@@ -102,7 +111,7 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     b->trainer = open_backend(b, o, result, err) ? trainer_new(b->be, &b->arch, &r, err) : NULL;
     if (!b->trainer)
         return false;
-    make_pixels(&b->arch, r.micro_batch, b->trainer->pixels);
+    make_pixels(&b->arch, comm_rank(b->world) * recipe_capacity(&r), recipe_capacity(&r), b->trainer->pixels);
     network *net = b->trainer->net;
     if (!b->file)
         return network_initialise(net, 0, 0, err);
@@ -127,6 +136,9 @@ static int64_t inference_bytes(const void *context, int64_t images)
 
 static bool prepare_inference(bench *b, const options *o, bench_result *result, vit22_error *err)
 {
+    if (b->world)
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "ranks run inference apart, so --infer times one process; start it without mpirun");
     if (options_given(o, "micro-batch"))
         return FAIL(err, VIT22_ERROR_USAGE, "--micro-batch is for training; with --infer, use --batch");
     if (o->recipe.recompute == RECOMPUTE_ON)
@@ -148,7 +160,7 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
     b->logits = mem_alloc((size_t)b->batch, (size_t)b->arch.classes * sizeof(float), err);
     if (!b->pass || !b->pixels || !b->logits)
         return false;
-    make_pixels(&b->arch, b->batch, b->pixels);
+    make_pixels(&b->arch, 0, b->batch, b->pixels);
     return true;
 }
 
@@ -162,6 +174,7 @@ static bool take_step(bench *b, int64_t step, vit22_error *err)
     batch_source source = {b->batch, draw_labels, &b->arch};
     if (!trainer_step(b->trainer, step, source, b->observer, &report, err))
         return false;
+    b->loss = report.loss;
     return report.applied || FAIL(err, VIT22_ERROR_DIVERGED, "a timed step was not finite in %s", report.trouble.text);
 }
 
@@ -180,19 +193,21 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
     if (!take_step(b, 1, err))
         return false;
     result->profile = (op_profile){0};
-    double peak_before = bench_peak(b->be, PEAK_SECONDS), start = machine_seconds();
+    double peak_before = comm_sum(b->world, bench_peak(b->be, PEAK_SECONDS)), start = machine_seconds();
     do {
         if (!take_step(b, result->steps + 2, err))
             return false;
         result->steps++;
-        result->seconds = machine_seconds() - start;
+        result->seconds = comm_max(b->world, machine_seconds() - start);
         double expected = fmax(1, ceil(BENCH_SECONDS / result->seconds * (double)result->steps));
         observe_count(b->observer, "timing", result->steps,
                       size_max(result->steps, steps == AUTOMATIC ? (int64_t)fmin(expected, 1e12) : steps));
     } while (steps == AUTOMATIC ? result->seconds < BENCH_SECONDS : result->steps < steps);
 
     double flops = b->trainer ? trainer_flops(b->trainer) : pass_inference_flops(&b->arch);
-    result->peak = fmax(peak_before, bench_peak(b->be, PEAK_SECONDS));
+    result->peak = fmax(peak_before, comm_sum(b->world, bench_peak(b->be, PEAK_SECONDS)));
+    result->peak_bytes = (int64_t)comm_max(b->world, (double)machine_peak_bytes());
+    result->loss = b->loss;
     result->parameters = params_total(&b->arch);
     result->batch = b->batch;
     result->images_per_s = (double)result->steps * (double)b->batch / result->seconds;
@@ -202,15 +217,22 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
     return true;
 }
 
-bool bench_run(const options *o, const vit22_observer *observer, bench_result *result, vit22_error *err)
+static bool prepare(bench *b, options *o, bench_result *result, vit22_error *err)
 {
-    bench b = {.observer = observer};
+    if (!options_agree(o, b->world, err) || !options_settle_mesh(o, comm_size(b->world), err))
+        return false;
     if (o->recipe.steps == 0)
         return FAIL(err, VIT22_ERROR_USAGE, "--steps must be at least 1 for a benchmark");
-    *result = (bench_result){.threads = options_threads(o), .precision = PRECISION_FP32};
-    bool ok = find_architecture(&b, o, err) &&
-              (o->job.infer ? prepare_inference(&b, o, result, err) : prepare_training(&b, o, result, err)) &&
-              time_steps(&b, o->recipe.steps, result, err);
+    *result = (bench_result){.threads = options_threads(o), .mesh = o->recipe.mesh, .precision = PRECISION_FP32};
+    return find_architecture(b, o, err) &&
+           (o->job.infer ? prepare_inference(b, o, result, err) : prepare_training(b, o, result, err));
+}
+
+bool bench_run(const options *asked, const vit22_observer *observer, bench_result *result, vit22_error *err)
+{
+    bench b = {.observer = observer, .world = comm_world(), .loss = NAN};
+    options o = *asked;
+    bool ok = prepare(&b, &o, result, err) && time_steps(&b, o.recipe.steps, result, err);
 
     mem_free(b.logits);
     mem_free(b.pixels);
@@ -219,5 +241,5 @@ bool bench_run(const options *o, const vit22_observer *observer, bench_result *r
     trainer_free(b.trainer);
     backend_close(b.be);
     model_file_close(b.file);
-    return ok;
+    return comm_conclude(b.world, ok, err);
 }

@@ -14,7 +14,10 @@ typedef struct {
     int64_t steps; /* timed, after one that warms up */
     double seconds;
     int64_t parameters;
-    int threads;
+    int threads; /* of each rank */
+    mesh_shape mesh;
+    double loss;        /* of the last step; NaN for inference */
+    int64_t peak_bytes; /* the most memory that any rank has had resident */
     precision_kind precision;
     const char *isa;    /* static */
     op_profile profile; /* under --profile: of the timed steps together, longest first */

@@ -6,8 +6,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/observer.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "comm/agree.h"
 #include "model/locate.h"
-#include "model/model_save.h"
+#include "model/shard_files.h"
 
 #define RECORD_KEY "vit22.checkpoint"
 
@@ -33,6 +36,16 @@ static bool write_record(checkpoint_contents contents, text_buffer *text, vit22_
     return ok && buffer_check(text, err);
 }
 
+/* Rank 0's record is the one that is kept. Equal records mean equal weights, so its hash can name the shards. */
+static bool save_shards(shard_save save, const comm *world, vit22_error *err)
+{
+    const char *record = save.extras->metadata->value;
+    save.stamp = hash_bytes(0, record, strlen(record));
+    comm_broadcast(world, &save.stamp, sizeof save.stamp, 0);
+    return comm_agree(world, "the shards", shard_save_own(save, err), err) &&
+           comm_agree(world, "the manifest", comm_rank(world) > 0 || shard_save_manifest(save, err), err);
+}
+
 bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error *err)
 {
     const trainer *t = contents.trainer;
@@ -41,9 +54,11 @@ bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error
         buffers[i] = optimizer_buffer(t, i);
 
     text_buffer record = {0};
-    bool ok = write_record(contents, &record, err);
+    const comm *world = t->team.world;
+    bool ok = comm_agree(world, "the checkpoint", write_record(contents, &record, err), err);
     checkpoint_extras extras = {buffers, t->optimizer.buffer_count, &(safetensors_note){RECORD_KEY, record.text}, 1};
-    ok = ok && model_save(path, contents.card, t->net, contents.encoder, &extras, err);
+    ok = ok && (world ? save_shards((shard_save){path, 0, contents.card, t->net, &extras}, world, err)
+                      : model_save(path, contents.card, t->net, contents.encoder, &extras, err));
     buffer_free(&record);
     return ok;
 }
@@ -57,6 +72,9 @@ bool checkpoint_prune(const char *run, const run_state *state, int64_t keep, vit
     for (size_t i = 0; ok && i + (size_t)keep < up_to_newest; i++)
         ok = i + 1 == up_to_replay || file_remove(paths.items[i], err);
     text_list_free(&paths);
+    char *folder = ok ? path_join(run, RUN_CHECKPOINTS_NAME, err) : NULL;
+    ok = folder && shards_remove_orphans(folder, err);
+    mem_free(folder);
     return ok;
 }
 
@@ -77,7 +95,7 @@ static bool read_record(checkpoint *c, const json_t *record, vit22_error *err)
     return true;
 }
 
-static bool read_checkpoint(checkpoint *c, const char *path, vit22_error *err)
+static bool read_checkpoint(checkpoint *c, const char *path, const comm *world, vit22_error *err)
 {
     c->file = model_file_open(path, err);
     if (!c->file)
@@ -86,7 +104,7 @@ static bool read_checkpoint(checkpoint *c, const char *path, vit22_error *err)
     if (!text)
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: not a checkpoint, as it has no training state; -m takes a model",
                     path);
-    if (!safetensors_verify(c->file->tensors, err))
+    if (!model_file_verify(c->file, comm_rank(world), comm_size(world), err))
         return false;
     json_t *record = json_parse(text, strlen(text), err);
     bool ok = record && read_record(c, record, err);
@@ -94,20 +112,21 @@ static bool read_checkpoint(checkpoint *c, const char *path, vit22_error *err)
     return ok || FAIL_WITHIN(err, "%s", path);
 }
 
-checkpoint *checkpoint_open(const char *path, vit22_error *err)
+checkpoint *checkpoint_open(const char *path, const comm *world, vit22_error *err)
 {
     checkpoint *c = mem_alloc(1, sizeof *c, err);
-    if (c && read_checkpoint(c, path, err))
+    if (comm_agree(world, "the checkpoint", c && read_checkpoint(c, path, world, err), err))
         return c;
     checkpoint_close(c);
     return NULL;
 }
 
-checkpoint *checkpoint_open_newest(const text_list *paths, const vit22_observer *observer, vit22_error *err)
+checkpoint *checkpoint_open_newest(const text_list *paths, const comm *world, const vit22_observer *observer,
+                                   vit22_error *err)
 {
     for (size_t left = paths->count; left > 0; left--) {
-        checkpoint *c = checkpoint_open(paths->items[left - 1], err);
-        if (c || err->status == VIT22_ERROR_MEMORY)
+        checkpoint *c = checkpoint_open(paths->items[left - 1], world, err);
+        if (c || err->status == VIT22_ERROR_MEMORY || (left > 1 && !comm_recover(world)))
             return c;
         if (left > 1)
             observe_warning(observer, "%s; trying the checkpoint before it", err->message);
@@ -127,6 +146,7 @@ void checkpoint_close(checkpoint *c)
 
 bool checkpoint_restore(const checkpoint *c, trainer *t, vit22_error *err)
 {
+    team_forget_weights(&t->team);
     t->optimizer.updates = c->updates;
     for (int i = 0; i < t->optimizer.buffer_count; i++)
         if (!model_file_read_buffer(c->file, t->net, optimizer_buffer(t, i), err))

@@ -15,6 +15,7 @@ typedef struct {
     const model_file *encoder; /* see model_save */
 } checkpoint_contents;
 
+/* On a mesh, every rank calls it, and saves its own shard. */
 bool checkpoint_save(const char *path, checkpoint_contents contents, vit22_error *err);
 /* Removes a run's checkpoints up to the state's step, but for the newest `keep` and the one that a replay would start
  * from. Any later ones are left alone. */
@@ -28,10 +29,11 @@ typedef struct {
     short_text isa;
 } checkpoint;
 
-/* Reads the whole file to check it, but keeps no tensors. */
-checkpoint *checkpoint_open(const char *path, vit22_error *err);
+/* Reads the whole file to check it, but keeps no tensors. The ranks of `world`, which may be NULL, share that. */
+checkpoint *checkpoint_open(const char *path, const comm *world, vit22_error *err);
 /* The last of these paths that opens, with a warning for each that does not. It is an error if none does. */
-checkpoint *checkpoint_open_newest(const text_list *paths, const vit22_observer *observer, vit22_error *err);
+checkpoint *checkpoint_open_newest(const text_list *paths, const comm *world, const vit22_observer *observer,
+                                   vit22_error *err);
 void checkpoint_close(checkpoint *c);
 
 /* The weights and the optimiser, into a trainer with the same kind of optimiser and the same tensors, but for a QK

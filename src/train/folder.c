@@ -3,13 +3,14 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "model/locate.h"
+#include "model/shard_files.h"
 
 static const char *const file_names[RUN_FILE_COUNT] = {
     [RUN_MODEL] = RUN_MODEL_NAME,     [RUN_RESULT] = RUN_RESULT_NAME, [RUN_METRICS] = RUN_METRICS_NAME,
     [RUN_OPTIONS] = RUN_OPTIONS_NAME, [RUN_REPORT] = "report.html",
 };
 
-bool run_folder_open(run_folder *folder, const char *path, vit22_error *err)
+bool run_folder_open(run_folder *folder, const char *path, bool leads, vit22_error *err)
 {
     if (path[0] == '\0')
         return FAIL(err, VIT22_ERROR_USAGE, "the run's folder needs a name");
@@ -27,8 +28,8 @@ bool run_folder_open(run_folder *folder, const char *path, vit22_error *err)
         return true;
     if (facts.kind != PATH_FOLDER)
         return FAIL(err, VIT22_ERROR_CONFLICT, "%s: a run needs a folder, and this is a file", path);
-    folder->lock = folder_lock_take(path, err);
-    return folder->lock != NULL;
+    folder->exists = true;
+    return !leads || (folder->lock = folder_lock_take(path, err));
 }
 
 void run_folder_close(run_folder *folder)
@@ -43,7 +44,7 @@ void run_folder_close(run_folder *folder)
 
 static bool list_run_files(const run_folder *folder, text_list *paths, vit22_error *err)
 {
-    if (!folder->lock)
+    if (!folder->exists)
         return true;
     for (int i = 0; i < RUN_FILE_COUNT; i++) {
         path_facts facts;
@@ -94,6 +95,7 @@ static bool remove_run_files(const run_folder *folder, vit22_error *err)
 static bool create(run_folder *folder, vit22_error *err)
 {
     folder->lock = folder_make(folder->path, err) ? folder_lock_take(folder->path, err) : NULL;
+    folder->exists = true;
     return folder->lock && run_folder_check_vacant(folder, err);
 }
 
@@ -103,5 +105,5 @@ bool run_folder_claim(run_folder *folder, bool clear, vit22_error *err)
         return false;
     file_remove_abandoned(folder->path);
     file_remove_abandoned(folder->checkpoint_folder);
-    return !clear || remove_run_files(folder, err);
+    return (!clear || remove_run_files(folder, err)) && shards_remove_orphans(folder->checkpoint_folder, err);
 }

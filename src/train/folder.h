@@ -16,11 +16,12 @@ typedef struct {
     const char *path; /* borrowed */
     char *files[RUN_FILE_COUNT];
     char *checkpoint_folder;
-    folder_lock *lock; /* NULL while the folder does not exist */
+    bool exists;
+    folder_lock *lock; /* once it exists, if this process is the one that writes */
 } run_folder;
 
-/* Locks the folder if it exists, and changes nothing. Close it even if this fails. */
-bool run_folder_open(run_folder *folder, const char *path, vit22_error *err);
+/* Locks the folder if it exists and this process `leads` its job, and changes nothing. Close it even if this fails. */
+bool run_folder_open(run_folder *folder, const char *path, bool leads, vit22_error *err);
 void run_folder_close(run_folder *folder);
 
 /* Each fails with VIT22_ERROR_CONFLICT: if the folder holds any file of a run, and if `path` is one of those. */

@@ -18,14 +18,14 @@ static void warn_of_page(runner *run, const vit22_error *fault)
 static void refresh_page(runner *run)
 {
     vit22_error fault;
-    if (!run_page_refresh(&run->page, &fault))
+    if (run->log && !run_page_refresh(&run->page, &fault))
         warn_of_page(run, &fault);
 }
 
 void journal_finish(runner *run, const vit22_error *stop)
 {
     vit22_error fault;
-    if (!run_page_finish(&run->page, stop, &fault))
+    if (run->log && !run_page_finish(&run->page, stop, &fault))
         warn_of_page(run, &fault);
 }
 
@@ -42,7 +42,8 @@ static bool score(runner *run, vit22_error *err)
     if (run->state.scored > 0)
         return true;
     const run_plan *plan = run->plan;
-    evaluator with = {&plan->card, run->trainer->pass, run->trainer->recipe.micro_batch, run->be->threads};
+    evaluator with = {&plan->card, run->trainer->pass, recipe_capacity(&run->trainer->recipe), run->be->threads,
+                      .ranks = plan->world};
     evaluation result;
     if (!evaluate(&with, plan->data, plan->held_out, run->observer, &result, err))
         return false;
@@ -83,12 +84,12 @@ static bool draft_line(runner *run, vit22_error *err)
 static bool append_line(runner *run, vit22_error *err)
 {
     run_state *state = &run->state;
-    if (!metrics_append(run->log, state->line, err))
+    if (run->log && !metrics_append(run->log, state->line, err))
         return false;
     json_decref(run->last_line.content);
     run->last_line = (logged_line){state->line, state->step, state->log_bytes};
     state->line = NULL;
-    state->log_bytes = file_log_size(run->log);
+    state->log_bytes = run->log ? file_log_size(run->log) : 0;
     run->saved = false;
     return true;
 }

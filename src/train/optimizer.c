@@ -70,9 +70,9 @@ static int64_t scratch_floats(const architecture *arch, optimizer_kind kind)
                                   : 0;
 }
 
-int64_t optimizer_bytes(const architecture *arch, int64_t frozen, optimizer_kind kind)
+int64_t optimizer_bytes(const architecture *arch, int64_t gradient_bytes, optimizer_kind kind)
 {
-    return size_add(size_mul(params_bytes_from(arch, frozen), rules[kind].buffer_count),
+    return size_add(size_mul(gradient_bytes, rules[kind].buffer_count),
                     size_mul(scratch_floats(arch, kind), sizeof(float)));
 }
 

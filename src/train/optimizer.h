@@ -16,7 +16,7 @@ typedef struct {
 } optimizer;
 
 /* What optimizer_open would allocate. */
-int64_t optimizer_bytes(const architecture *arch, int64_t frozen, optimizer_kind kind);
+int64_t optimizer_bytes(const architecture *arch, int64_t gradient_bytes, optimizer_kind kind);
 /* What a checkpoint puts before a parameter's name: "optimizer.m.". */
 const char *optimizer_buffer_prefix(optimizer_kind kind, int buffer);
 

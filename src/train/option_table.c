@@ -48,6 +48,11 @@ static const field job_fields[] = {
      "Steps (500) or time (30s, 10m, 2h) between checkpoints; 0 saves only at the end"},
     {"keep-checkpoints", FIELD_INT, AT(keep_checkpoints), 1, 1e9, NULL, "How many of the newest checkpoints stay"},
     {"config", FIELD_TEXT, AT(config), 0, 0, NULL, "A JSON file of options, such as a run.json; flags override it"},
+    {"mesh", FIELD_TEXT, AT(mesh), 0, 0, NULL,
+     "The ranks of mpirun as a grid: so many share the batch, and so many each matrix"},
+    {"link-speed", FIELD_BYTES, AT(link_speed), 1, 0x1p62, NULL,
+     "Predict a step's time, if each rank can send this much a second"},
+    {"rank-flops", FIELD_REAL, AT(rank_flops), 1, 1e20, NULL, "Each rank's peak FLOP/s, for that prediction"},
     {"threads", FIELD_INT, AT(threads), 1, 1024, NULL, "Threads to use"},
     {"max-memory", FIELD_BYTES, AT(max_memory), 1, 0x1p62, NULL, "Refuse a job that needs more than this, such as 4G"},
     {0},
@@ -157,6 +162,10 @@ static const row rows[] = {
     {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
     {"General", "threads", "N", "all that the process may use", IN_ALL | IN_CONVERT},
     {"General", "max-memory", "SIZE", "what the machine has", IN_ALL | IN_CONVERT},
+
+    {"Ranks", "mesh", "DATAxMODEL", "all on the data axis", IN_PLANS},
+    {"Ranks", "link-speed", "SIZE", NULL, IN_INFO},
+    {"Ranks", "rank-flops", "X", "this machine's, measured", IN_INFO},
 
     {"Sweep", "seeds", "N", "1", IN_SWEEP},
 };

@@ -103,12 +103,15 @@ static bool check_value(const options *o, const field *f, const char *value, vit
     const char *rival = rival_of(f->name);
     architecture preset;
     interval every;
+    mesh_shape mesh;
     if (source_of(o, rival) == SOURCE_SET)
         return FAIL(err, VIT22_ERROR_USAGE, "--%s and --%s cannot both be given", rival, f->name);
     if (f->type == FIELD_TEXT && value[0] == '\0')
         return FAIL(err, VIT22_ERROR_USAGE, "--%s cannot be empty", f->name);
     if (strcmp(f->name, "arch") == 0)
         return arch_preset(value, &preset, err);
+    if (strcmp(f->name, "mesh") == 0)
+        return mesh_from_text(value, &mesh, err);
     if (strcmp(f->name, "checkpoint-every") == 0 && !read_interval(value, &every))
         return FAIL(err, VIT22_ERROR_USAGE,
                     "--%s must be a count of steps or a time such as 30s, 10m or 2h, not '%.80s'", f->name, value);

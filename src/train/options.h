@@ -2,6 +2,7 @@
 #ifndef VIT22_TRAIN_OPTIONS_H
 #define VIT22_TRAIN_OPTIONS_H
 
+#include "comm/comm.h"
 #include "format/json.h"
 #include "import/import.h"
 #include "train/recipe.h"
@@ -45,6 +46,9 @@ typedef struct {
 
     char config[FIELD_TEXT_SIZE];
     int64_t threads, max_memory;
+    char mesh[FIELD_TEXT_SIZE];
+    int64_t link_speed;
+    double rank_flops;
 } job_options;
 
 enum { OPTION_LIMIT = 96 };
@@ -123,6 +127,11 @@ import_wishes options_wishes(const options *o);
 int64_t options_frames(const options *o, const model_card *card);
 /* What was asked for, or else `stored`. */
 precision_kind options_precision(const options *o, precision_kind stored);
+/* Sets the recipe's mesh for a job of so many ranks. One that was set directly must fit them. One from a file or an
+ * earlier run is kept if it does, and otherwise the ranks are data-parallel. */
+bool options_settle_mesh(options *o, int ranks, vit22_error *err);
+/* Fails on all ranks, naming the option, unless they have the same ones, but for those that describe a machine. */
+bool options_agree(const options *o, const comm *world, vit22_error *err);
 int options_threads(const options *o);
 /* What decides the images that "val-fraction" holds out. */
 uint64_t options_val_seed(const options *o);

@@ -1,7 +1,11 @@
 #include "train/plan.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/observer.h"
+#include "base/random.h"
+#include "comm/agree.h"
 #include "data/mistakes.h"
 #include "eval/clip_data.h"
 #include "eval/seen.h"
@@ -48,6 +52,8 @@ static bool open_data(run_plan *plan, run_request request, vit22_error *err)
 {
     if (!settle_frames(plan, err))
         return false;
+    if (plan->world && plan->identity.options.job.frames > 0)
+        return FAIL(err, VIT22_ERROR_USAGE, "a video model trains in one process; start it without mpirun");
     if (request.data && plan->identity.options.job.frames > 0)
         return FAIL(err, VIT22_ERROR_USAGE, "a sweep over clips needs --frames in every run");
     plan->borrows_data = request.data != NULL;
@@ -139,7 +145,7 @@ static bool fit_in_memory(run_plan *plan, vit22_error *err)
 static bool check_and_hold_out(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
     const options *o = &plan->identity.options;
-    check_options check = {(int)o->job.threads, o->job.strict, observer};
+    check_options check = {(int)o->job.threads, o->job.strict, observer, plan->world};
     if (!dataset_check(plan->data, SPLIT_TRAIN, check, err) || !dataset_check_trainable(plan->data, observer, err))
         return false;
     if (o->recipe.val_fraction > 0)
@@ -197,18 +203,42 @@ static bool check_decay(const recipe *r, vit22_error *err)
                 head ? "head-" : "", text_of_real(decay).text);
 }
 
+static uint64_t hash_text(const char *text)
+{
+    return hash_bytes(0, text, strlen(text));
+}
+
+/* Each rank has made its own plan, from the files that it sees. */
+static bool agree_on_plan(const run_plan *plan, vit22_error *err)
+{
+    const comm *world = plan->world;
+    const data_fingerprint prints[] = {plan->identity.train, plan->identity.held_out};
+    int64_t step = plan->checkpoint ? plan->checkpoint->state.step : 0;
+    const char *isa = backend_cpu_isa(NULL, err);
+    return !world || (isa && comm_agree_on(world, "where the run starts", (uint64_t)(step * 8 + plan->start), err) &&
+                      comm_agree_on(world, "the data", hash_bytes(0, prints, sizeof prints), err) &&
+                      comm_agree_on(world, "the kernel set, which VIT22_ISA can choose", hash_text(isa), err) &&
+                      options_agree(&plan->identity.options, world, err));
+}
+
 static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
 {
     plan->identity.options = *request.options;
+    plan->world = request.world;
+    if (!options_agree(request.options, plan->world, err) ||
+        !comm_agree_on(plan->world, "the run's folder", hash_text(request.folder), err))
+        return false;
     if (!request.data && !dataset_check_path(request.data_path, err))
         return false;
-    if (!run_folder_open(&plan->folder, request.folder, err) || !start_choose(plan, request.observer, err) ||
-        !check_decay(&plan->identity.options.recipe, err) || !open_data(plan, request, err))
+    if (!run_folder_open(&plan->folder, request.folder, comm_rank(plan->world) == 0, err) ||
+        !start_choose(plan, request.observer, err) || !check_decay(&plan->identity.options.recipe, err) ||
+        !open_data(plan, request, err))
         return false;
     if (plan->start != START_FINISHED && (!design_model(plan, err) || !fit_in_memory(plan, err)))
         return false;
     return read_data(plan, request.observer, err) && start_check(plan, err) &&
-           warn_if_origin_saw_held_out(plan, request.observer, err) && remember_data(plan, err);
+           warn_if_origin_saw_held_out(plan, request.observer, err) && remember_data(plan, err) &&
+           agree_on_plan(plan, err);
 }
 
 run_plan *plan_make(run_request request, vit22_error *err)

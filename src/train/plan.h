@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     run_identity identity; /* with every option resolved */
     run_folder folder;
+    const comm *world; /* NULL for a process on its own */
 
     start_kind start;
     run_identity earlier;   /* for the last three kinds */

@@ -10,16 +10,14 @@ static void shrink(backend *be, tensor t, head_record seen, double limit)
 
 static void clip_segment(network *net, const param *p, const segment *s, const attention_monitor *step, double limit)
 {
-    tensor t = segment_view(p, s, net->trained_weights);
-    int64_t block = p->layer - 1, size = arch_head_size(&net->arch);
+    int64_t block = p->layer - 1, size = arch_head_size(&net->arch), heads = s->count / size;
     bool shared_by_heads = s->axis == SHARD_NONE;
     if (shared_by_heads) {
-        shrink(net->be, t, monitor_layer(step, block), limit);
+        shrink(net->be, param_view(p, net->trained_weights), monitor_layer(step, block), limit);
     } else if (!net->arch.qk_norm) {
-        for (int64_t head = 0; head < net->arch.heads; head++) {
-            tensor own = s->axis == SHARD_ROWS ? tensor_rows(t, head * size, size) : tensor_cols(t, head * size, size);
-            shrink(net->be, own, monitor_head(step, block, head), limit);
-        }
+        for (int64_t head = 0; head < heads; head++)
+            shrink(net->be, param_rows(p, net->trained_weights, s->first + head * size, size),
+                   monitor_head(step, block, p->part * heads + head), limit);
     }
 }
 

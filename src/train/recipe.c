@@ -72,6 +72,7 @@ recipe recipe_default(void)
         .clip_grad = 1,
         .loss = LOSS_SOFTMAX,
         .augment = AUGMENT_NONE,
+        .mesh = MESH_ALONE,
     };
 }
 
@@ -132,4 +133,14 @@ static double ramp(int64_t step, int64_t length)
 double recipe_schedule(const recipe *r, int64_t step)
 {
     return ramp(step, r->warmup) * ramp(r->steps - step + 1, r->cooldown) * shape_at(r, step);
+}
+
+int64_t recipe_rank_batch(const recipe *r)
+{
+    return ceil_div(r->batch, mesh_ranks(r->mesh));
+}
+
+int64_t recipe_capacity(const recipe *r)
+{
+    return size_min(r->micro_batch, recipe_rank_batch(r));
 }

@@ -5,6 +5,7 @@
 #include "base/field.h"
 #include "data/augment.h"
 #include "model/loss.h"
+#include "model/mesh.h"
 
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD, OPTIMIZER_MUON } optimizer_kind;
 typedef enum { SCHEDULE_COSINE, SCHEDULE_RSQRT, SCHEDULE_LINEAR, SCHEDULE_CONSTANT } schedule_shape;
@@ -17,7 +18,7 @@ typedef struct {
     int64_t steps; /* or AUTOMATIC, for `epochs` */
     double epochs;
     int64_t batch;
-    int64_t micro_batch;        /* or AUTOMATIC */
+    int64_t micro_batch;        /* of each rank; or AUTOMATIC */
     recompute_choice recompute; /* trainer_fit settles this and the micro-batch */
 
     optimizer_kind optimizer;
@@ -41,6 +42,7 @@ typedef struct {
     augment_level augment;
     double val_fraction;
     int64_t seed;
+    mesh_shape mesh; /* see options_settle_mesh */
 } recipe;
 
 extern const field recipe_fields[];
@@ -52,6 +54,9 @@ void recipe_resolve(recipe *r, int64_t steps_per_epoch);
 bool recipe_check_depth(const recipe *r, int64_t depth, vit22_error *err);
 /* How many layers stay as they are: the stem, and then blocks. */
 int64_t recipe_frozen_layers(const recipe *r, int64_t depth);
+/* The images that each rank runs in a step, and the most at a time. */
+int64_t recipe_rank_batch(const recipe *r);
+int64_t recipe_capacity(const recipe *r);
 /* What multiplies the peak rate at `step`, which runs from 1 to the resolved recipe's `steps`. */
 double recipe_schedule(const recipe *r, int64_t step);
 

@@ -40,8 +40,8 @@ static bool read_identity(const char *run, run_identity *own, vit22_error *err)
            FAIL_WITHIN(err, "no checkpoint is from before the first warning, and a replay needs the run's options");
 }
 
-static bool open_start(const char *run, text_list paths, const vit22_observer *observer, checkpoint **start,
-                       run_identity *own, vit22_error *err)
+static bool open_start(const char *run, text_list paths, const comm *world, const vit22_observer *observer,
+                       checkpoint **start, run_identity *own, vit22_error *err)
 {
     stability_watch watch;
     if (!judge_run(run, observer, &watch, err))
@@ -53,7 +53,7 @@ static bool open_start(const char *run, text_list paths, const vit22_observer *o
                      paths.count > 0 ? "the last checkpoint before that" : "its start, as no checkpoint is that early");
     }
     if (paths.count > 0) {
-        *start = checkpoint_open_newest(&paths, observer, err);
+        *start = checkpoint_open_newest(&paths, world, observer, err);
         return *start != NULL;
     }
     if (warned_at > 0)
@@ -61,12 +61,12 @@ static bool open_start(const char *run, text_list paths, const vit22_observer *o
     return FAIL(err, VIT22_ERROR_IO, "%s: this is not a run folder with a checkpoint", run);
 }
 
-bool replay_find(const char *run, const vit22_observer *observer, checkpoint **start, run_identity *own,
-                 vit22_error *err)
+bool replay_find(const char *run, const comm *world, const vit22_observer *observer, checkpoint **start,
+                 run_identity *own, vit22_error *err)
 {
     text_list paths = {0};
     *start = NULL;
-    bool ok = locate_checkpoints(run, &paths, err) && open_start(run, paths, observer, start, own, err);
+    bool ok = locate_checkpoints(run, &paths, err) && open_start(run, paths, world, observer, start, own, err);
     text_list_free(&paths);
     return ok;
 }

@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
+#include "comm/agree.h"
 #include "model/locate.h"
 #include "model/model_save.h"
 #include "train/journal.h"
@@ -28,7 +29,7 @@ static bool save_checkpoint(runner *run, vit22_error *err)
     const run_plan *plan = run->plan;
     char *path = locate_checkpoint(plan->folder.path, run->state.step, err);
     checkpoint_contents contents = {&plan->card, run->trainer, &plan->identity, &run->state, plan_encoder(plan)};
-    if (!path || !file_log_sync(run->log, err) || !checkpoint_save(path, contents, err)) {
+    if (!path || (run->log && !file_log_sync(run->log, err)) || !checkpoint_save(path, contents, err)) {
         mem_free(path);
         return false;
     }
@@ -36,7 +37,8 @@ static bool save_checkpoint(runner *run, vit22_error *err)
     run->checkpoint_path = path;
     run->saved = true;
     run->saved_at = machine_seconds();
-    return checkpoint_prune(plan->folder.path, &run->state, runner_options(run)->job.keep_checkpoints, err);
+    return !runner_leads(run) ||
+           checkpoint_prune(plan->folder.path, &run->state, runner_options(run)->job.keep_checkpoints, err);
 }
 
 /* Weights that have stopped giving finite results must not push good checkpoints out. */
@@ -44,32 +46,14 @@ static bool checkpoint_due(const runner *run)
 {
     interval every = options_checkpoint_interval(runner_options(run));
     bool timed_out = every.seconds > 0 && machine_seconds() - run->saved_at >= every.seconds;
+    timed_out = comm_max(run->plan->world, timed_out) > 0;
     return run->non_finite_run == 0 && (timed_out || runner_at_multiple(run, every.steps));
 }
 
 /* ---- The loop ---- */
 
-/* No step follows the last to show what its update did, so the final weights are tried on images that it left behind.
- * A norm turns an overflow into zeros, which look healthy, so the trial goes on to the gradient as a step would. */
-static bool try_final_weights(runner *run, int64_t batch, stability_watch *seen)
-{
-    trainer *t = run->trainer;
-    const network *net = t->net;
-    int64_t images = size_min(t->recipe.micro_batch, batch);
-    monitor_reset(t->monitor);
-    pass_forward(t->pass, t->pixels, images, NULL, t->logits);
-    pass_monitor(t->pass, t->monitor);
-    stability_look_at_monitor(seen, run->state.step, t->monitor, &net->arch);
-
-    loss_function loss = {t->recipe.loss, net->arch.classes, t->recipe.smoothing, 1 / (double)images};
-    if (!isfinite(loss_evaluate(&loss, t->logits, t->targets, images, t->logits)))
-        return false;
-    op_zero(run->be, params_view(&net->trained, net->grads));
-    pass_backward(t->pass, t->logits);
-    return isfinite(op_sum_squares(run->be, params_view(&net->trained, net->grads)));
-}
-
-/* Shows the step to the rules. False if it was the last, and has left weights that cannot be used. */
+/* Shows the step to the rules. No step follows the last to show what its update did, so its weights are tried, and it
+ * is false if they cannot be used. */
 static bool examine_step(runner *run, int64_t batch)
 {
     run_state *state = &run->state;
@@ -81,7 +65,8 @@ static bool examine_step(runner *run, int64_t batch)
     if (!runner_at_end(run) || run->report.overflowed)
         return true;
     stability_watch after = state->watch;
-    bool usable = try_final_weights(run, batch, &after);
+    bool usable = trainer_try_weights(run->trainer, batch);
+    stability_look_at_monitor(&after, state->step, run->trainer->monitor, &run->plan->card.arch);
     stability_adopt(&state->watch, after.first);
     return usable;
 }
@@ -119,7 +104,7 @@ static bool take_step(runner *run, vit22_error *err)
     run->report = report;
     state_add_step(&run->state, report.loss, run->trainer->monitor);
     run->saved = false;
-    return watch_step(run, batch.images, err);
+    return comm_agree(run->plan->world, "the step's log", watch_step(run, batch.images, err), err);
 }
 
 static bool train(runner *run, vit22_error *err)
@@ -129,7 +114,8 @@ static bool train(runner *run, vit22_error *err)
     while (!runner_at_end(run))
         if (!take_step(run, err) || (checkpoint_due(run) && !save_checkpoint(run, err)))
             return false;
-    return journal_final_score(run, err) && save_checkpoint(run, err);
+    return comm_agree(run->plan->world, "the last step", journal_final_score(run, err) && save_checkpoint(run, err),
+                      err);
 }
 
 /* ---- Ending ---- */
@@ -157,18 +143,22 @@ static bool record_result(const runner *run, bool diverged, run_result *result, 
         .final_logit = measured ? watch->final_logit.logit : NAN,
         .final_entropy = measured ? watch->final_entropy.entropy : NAN,
     };
-    return result_save(plan->folder.files[RUN_RESULT], result, &plan->identity, err);
+    return !runner_leads(run) || result_save(plan->folder.files[RUN_RESULT], result, &plan->identity, err);
 }
 
 static bool record_divergence(runner *run, run_result *result, vit22_error *err)
 {
     stability_note_non_finite(&run->state.watch, run->state.step);
-    return journal_divergence(run, err) && file_log_sync(run->log, err) && record_result(run, true, result, err);
+    return (!run->log || (journal_divergence(run, err) && file_log_sync(run->log, err))) &&
+           record_result(run, true, result, err);
 }
 
 /* Saves what can be saved, and adds to the message where the run stands. */
 static bool stop_early(runner *run, run_result *result, vit22_error *err)
 {
+    comm_agree(run->plan->world, "stopping", false, err);
+    if (!comm_recover(run->plan->world))
+        return false;
     vit22_error cause = *err;
     /* A failed allocation can leave a step without its line. */
     bool worth_saving =
@@ -184,6 +174,19 @@ static bool stop_early(runner *run, run_result *result, vit22_error *err)
                 diverged ? stability_cure(&run->state.watch, remedies_in_use(run)) : "");
 }
 
+/* On a mesh, no rank has the weights, so they pass from the last checkpoint's shards to the file a piece at a time. */
+static bool save_model(const runner *run, vit22_error *err)
+{
+    const run_plan *plan = run->plan;
+    const char *path = plan->folder.files[RUN_MODEL];
+    if (!plan->world)
+        return model_save(path, &plan->card, run->trainer->net, plan_encoder(plan), NULL, err);
+    model_file *last = model_file_open(run->checkpoint_path, err);
+    bool ok = last && model_save_copy(last, (model_changes){&plan->card}, path, NULL, err);
+    model_file_close(last);
+    return ok;
+}
+
 /* The model comes last: once it is there, the run is finished. */
 static bool finish(const runner *run, run_result *result, vit22_error *err)
 {
@@ -192,8 +195,7 @@ static bool finish(const runner *run, run_result *result, vit22_error *err)
         observe_warning(
             run->observer, "the run ended on %" PRId64 " non-finite step%s, so the model is that of step %" PRId64,
             run->non_finite_run, run->non_finite_run == 1 ? "" : "s", run->state.step - run->non_finite_run);
-    return record_result(run, false, result, err) &&
-           model_save(plan->folder.files[RUN_MODEL], &plan->card, run->trainer->net, plan_encoder(plan), NULL, err);
+    return record_result(run, false, result, err) && (!runner_leads(run) || save_model(run, err));
 }
 
 static bool carry_out(run_plan *plan, const vit22_observer *observer, run_result *result, vit22_error *err)
@@ -225,11 +227,11 @@ bool run_train_request(run_request request, run_result *result, vit22_error *err
     bool ok = plan && (plan->start == START_FINISHED ? recall(plan, request.observer, result, err)
                                                      : carry_out(plan, request.observer, result, err));
     plan_free(plan);
-    return ok;
+    return comm_conclude(request.world, ok, err);
 }
 
 bool run_train(const options *o, const char *data_path, const char *folder, const vit22_observer *observer,
                run_result *result, vit22_error *err)
 {
-    return run_train_request((run_request){o, data_path, folder, observer, NULL}, result, err);
+    return run_train_request((run_request){o, data_path, folder, observer, NULL, comm_world()}, result, err);
 }

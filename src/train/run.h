@@ -24,7 +24,8 @@ typedef struct {
 } run_result;
 
 /* After VIT22_ERROR_CANCELLED or VIT22_ERROR_DIVERGED, the message says which checkpoint is there. The second
- * also fills `result` and leaves it in the folder, where --resume finds it and fails the same way without training. */
+ * also fills `result` and leaves it in the folder, where --resume finds it and fails the same way without training. In
+ * a job of several ranks, all of them train the run. */
 bool run_train(const options *o, const char *data_path, const char *folder, const vit22_observer *observer,
                run_result *result, vit22_error *err);
 
@@ -32,7 +33,8 @@ typedef struct {
     const options *options;
     const char *data_path, *folder;
     const vit22_observer *observer;
-    dataset *data; /* or NULL, to read it from its path. Borrowed: checked, and held out as the options ask */
+    dataset *data;     /* or NULL, to read it from its path. Borrowed: checked, and held out as the options ask */
+    const comm *world; /* the ranks that train together, or NULL */
 } run_request;
 
 /* The same, for a caller that makes many runs of one data set. */

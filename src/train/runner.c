@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
+#include "comm/agree.h"
 #include "train/bench.h"
 #include "train/metrics.h"
 #include "train/start.h"
@@ -24,6 +25,11 @@ double pace_images_per_s(pace p)
 const options *runner_options(const runner *run)
 {
     return &run->plan->identity.options;
+}
+
+bool runner_leads(const runner *run)
+{
+    return comm_rank(run->plan->world) == 0;
 }
 
 bool runner_at_end(const runner *run)
@@ -50,6 +56,8 @@ static bool allocate(runner *run, vit22_error *err)
     int threads = (int)plan->identity.options.job.threads;
     loader_options loading = {plan->card.preprocess, threads, r->batch, (uint64_t)r->seed, r->augment};
     run->be = backend_open_cpu(NULL, threads, arch_backend_limits(&plan->card.arch), err);
+    if (run->be && plan->world)
+        run->be->poll = comm_poll;
     run->trainer = run->be ? trainer_new(run->be, &plan->card.arch, r, err) : NULL;
     run->loader = run->trainer ? loader_open(plan->data, SPLIT_TRAIN, &loading, err) : NULL;
     run->targets = run->loader ? mem_alloc((size_t)r->micro_batch, sizeof *run->targets, err) : NULL;
@@ -111,6 +119,19 @@ static bool start_files(runner *run, vit22_error *err)
     return true;
 }
 
+/* No file is touched until every rank is ready. */
+static bool start_together(runner *run, vit22_error *err)
+{
+    const run_plan *plan = run->plan;
+    if (!comm_agree(plan->world, "being ready", true, err) ||
+        !comm_agree(plan->world, "the run's files", !runner_leads(run) || start_files(run, err), err))
+        return false;
+    bool shared = path_is_file(plan->folder.files[RUN_OPTIONS]) ||
+                  FAIL(err, VIT22_ERROR_IO, "%s: rank 0's files are not here; the ranks must share the run's folder",
+                       plan->folder.path);
+    return comm_agree(plan->world, "the run's folder", shared, err);
+}
+
 static void announce_origin(const runner *run)
 {
     const run_plan *plan = run->plan;
@@ -134,6 +155,10 @@ static void announce_origin(const runner *run)
         observe_warning(run->observer,
                         "the checkpoint was made with the %s kernels and these are %s: the bits will differ",
                         plan->checkpoint->isa.text, run->be->name);
+    const char *mesh = runner_options(run)->job.mesh, *earlier_mesh = plan->earlier.options.job.mesh;
+    if (strcmp(mesh, earlier_mesh) != 0)
+        observe_warning(run->observer, "the checkpoint was made on the mesh %s and this is %s: the bits will differ",
+                        *earlier_mesh ? earlier_mesh : "1x1", *mesh ? mesh : "1x1");
     if (plan->earlier.options.job.threads != plan->identity.options.job.threads)
         observe_note(run->observer, "the thread count was %" PRId64 ", which makes no difference to the bits",
                      plan->earlier.options.job.threads);
@@ -149,10 +174,15 @@ static void announce(const runner *run)
                  params_total_from(arch, run->trainer->net->frozen), run->plan->identity.train.count,
                  dataset_noun(run->plan->data), arch->classes, r->steps, r->batch, run->be->name, run->be->threads,
                  run->be->threads == 1 ? "" : "s");
+    if (run->plan->world)
+        observe_note(run->observer, "on each of %d ranks, as a %s mesh", mesh_ranks(r->mesh),
+                     mesh_to_text(r->mesh).text);
+    if (r->batch < mesh_ranks(r->mesh))
+        observe_warning(run->observer, "--batch %" PRId64 " leaves some of the ranks without an image", r->batch);
     if (r->recompute == RECOMPUTE_ON)
         observe_note(run->observer, "recomputing activations to save memory, in micro-batches of %" PRId64,
                      r->micro_batch);
-    else if (r->micro_batch < trainer_best_micro_batch(arch, r->batch))
+    else if (r->micro_batch < trainer_usual_micro_batch(arch, r))
         observe_note(run->observer, "keeping all activations, in micro-batches of %" PRId64, r->micro_batch);
     announce_origin(run);
     if (r->warmup > r->steps && r->steps > 0)
@@ -183,10 +213,10 @@ bool runner_open(runner *run, vit22_error *err)
 {
     if (!allocate(run, err) ||
         !(run->plan->checkpoint ? start_at_checkpoint(run, err) : start_at_step_zero(run, err)) ||
-        !start_files(run, err))
+        !start_together(run, err))
         return false;
     announce(run);
-    run->peak = bench_peak(run->be, peak_seconds(run));
+    run->peak = comm_sum(run->plan->world, bench_peak(run->be, peak_seconds(run)));
     run->saved_at = machine_seconds();
     return true;
 }

@@ -33,7 +33,7 @@ typedef struct {
     run_state state;
     step_report report; /* of the last step that this call took */
 
-    file_log *log;
+    file_log *log;         /* NULL on ranks that do not lead */
     logged_line last_line; /* that this call wrote */
     run_page page;
     bool page_failed; /* it is warned of once */
@@ -52,6 +52,8 @@ bool runner_open(runner *run, vit22_error *err);
 void runner_close(runner *run);
 
 const options *runner_options(const runner *run);
+/* Rank 0 writes all of the run's files but the other ranks' shards. */
+bool runner_leads(const runner *run);
 bool runner_at_end(const runner *run);
 /* A period of 0 never comes round. */
 bool runner_at_multiple(const runner *run, int64_t period);

@@ -42,7 +42,7 @@ static bool open_last_checkpoint(run_plan *plan, const vit22_observer *observer,
     text_list paths = {0};
     bool ok = locate_checkpoints(plan->folder.path, &paths, err);
     if (ok && paths.count > 0) {
-        plan->checkpoint = checkpoint_open_newest(&paths, observer, err);
+        plan->checkpoint = checkpoint_open_newest(&paths, plan->world, observer, err);
         ok = plan->checkpoint != NULL;
     }
     text_list_free(&paths);
@@ -125,10 +125,10 @@ static bool open_branch(run_plan *plan, const vit22_observer *observer, vit22_er
             return FAIL(err, VIT22_ERROR_CONFLICT, "%s is one of over %d runs that each start from the next", from,
                         link);
         if (!path_is_folder(from)) {
-            plan->checkpoint = checkpoint_open(from, err);
+            plan->checkpoint = checkpoint_open(from, plan->world, err);
             return plan->checkpoint != NULL;
         }
-        if (!replay_find(from, observer, &plan->checkpoint, &plan->earlier, err))
+        if (!replay_find(from, plan->world, observer, &plan->checkpoint, &plan->earlier, err))
             return false;
         if (plan->checkpoint)
             return true;
@@ -163,7 +163,7 @@ static bool open_origin(run_plan *plan, const vit22_observer *observer, vit22_er
 bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *err)
 {
     options *o = &plan->identity.options;
-    if (o->job.resume && plan->folder.lock && !find_own_progress(plan, observer, err))
+    if (o->job.resume && plan->folder.exists && !find_own_progress(plan, observer, err))
         return fail_to_continue(plan, err);
     if (!o->job.resume && !o->job.force && !run_folder_check_vacant(&plan->folder, err))
         return false;
@@ -174,7 +174,7 @@ bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *e
     if (continues(plan) && !identity_inherit_options(o, &plan->earlier, continuation_of(plan), err))
         return fail_to_continue(plan, err);
     o->job.threads = options_threads(o);
-    return true;
+    return options_settle_mesh(o, comm_size(plan->world), err);
 }
 
 static bool check_continuation(const run_plan *plan, vit22_error *err)

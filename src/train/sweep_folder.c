@@ -66,7 +66,7 @@ static bool visit_runs(const sweep_folder *folder, run_visitor visit, const char
         char *path = path_join(folder->path, names.items[i], err);
         ok = path != NULL;
         if (ok && grid_is_name(names.items[i]) && path_is_folder(path))
-            ok = run_folder_open(&run, path, err) && visit(&run, argument, err);
+            ok = run_folder_open(&run, path, true, err) && visit(&run, argument, err);
         run_folder_close(&run);
         mem_free(path);
     }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/observer.h"
+#include "comm/agree.h"
 #include "model/drop_path.h"
 #include "train/qk_clip.h"
 
@@ -16,17 +17,37 @@ double trainer_flops(const trainer *t)
     return arch_training_flops(&t->net->arch, t->net->frozen);
 }
 
+static int64_t figure_count(const trainer *t)
+{
+    return 3 + 2 * t->net->arch.depth;
+}
+
 static bool allocate_host_arrays(trainer *t, vit22_error *err)
 {
     const architecture *arch = &t->net->arch;
-    size_t images = (size_t)t->recipe.micro_batch;
+    size_t images = (size_t)recipe_capacity(&t->recipe);
     t->pixels = mem_alloc(images, (size_t)arch_input_floats(arch) * sizeof(float), err);
     t->logits = mem_alloc(images, (size_t)arch->classes * sizeof(float), err);
     t->drop_path = mem_alloc(images, (size_t)drop_path_branches(arch) * sizeof(float), err);
     t->targets = mem_alloc(images, sizeof *t->targets, err);
-    t->layer_grad_norm = mem_alloc((size_t)arch->depth + 2, sizeof(double), err);
-    t->qk_grad_norm = mem_alloc((size_t)arch->depth, sizeof(double), err);
-    return t->pixels && t->logits && t->drop_path && t->targets && t->layer_grad_norm && t->qk_grad_norm;
+    t->figures = mem_alloc((size_t)figure_count(t), sizeof(double), err);
+    if (!t->pixels || !t->logits || !t->drop_path || !t->targets || !t->figures)
+        return false;
+    t->layer_grad_norm = t->figures + 1;
+    t->qk_grad_norm = t->layer_grad_norm + arch->depth + 2;
+    return true;
+}
+
+static bool allocate(trainer *t, backend *be, const architecture *arch, vit22_error *err)
+{
+    const recipe *r = &t->recipe;
+    int64_t images = recipe_capacity(r), frozen = recipe_frozen_layers(r, arch->depth);
+    return team_join(&t->team, r->mesh, be, arch, images, err) &&
+           (t->net = network_new_sharded(be, arch, frozen, t->team.place, t->team.ring, err)) &&
+           (t->monitor = monitor_new(arch, err)) &&
+           (t->pass = pass_new_training(be, t->net, r->recompute == RECOMPUTE_ON, images, err)) &&
+           team_adopt(&t->team, t->net, t->pass, err) && optimizer_open(&t->optimizer, r->optimizer, t->net, err) &&
+           allocate_host_arrays(t, err);
 }
 
 trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit22_error *err)
@@ -35,10 +56,7 @@ trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit
     if (!t)
         return NULL;
     t->recipe = *r;
-    t->net = network_new_frozen(be, arch, recipe_frozen_layers(r, arch->depth), err);
-    t->monitor = t->net ? monitor_new(arch, err) : NULL;
-    t->pass = t->monitor ? pass_new_training(be, t->net, r->recompute == RECOMPUTE_ON, r->micro_batch, err) : NULL;
-    if (t->pass && optimizer_open(&t->optimizer, r->optimizer, t->net, err) && allocate_host_arrays(t, err))
+    if (allocate(t, be, arch, err))
         return t;
     trainer_free(t);
     return NULL;
@@ -48,8 +66,8 @@ void trainer_free(trainer *t)
 {
     if (!t)
         return;
-    mem_free(t->qk_grad_norm);
-    mem_free(t->layer_grad_norm);
+    team_leave(&t->team);
+    mem_free(t->figures);
     mem_free(t->targets);
     mem_free(t->drop_path);
     mem_free(t->logits);
@@ -64,55 +82,81 @@ void trainer_free(trainer *t)
 
 /* ---- A step ---- */
 
-/* Adds a micro-batch's gradients, and returns its share of the loss. Each image weighs 1 / `batch`. */
-static double accumulate(trainer *t, const micro_batch *piece, int64_t batch)
+static attention_monitor *own_monitor(const trainer *t)
+{
+    return t->team.world ? t->team.monitor : t->monitor;
+}
+
+static void start_step(trainer *t)
+{
+    op_zero(t->net->be, params_view(&t->net->trained, t->net->grads));
+    monitor_reset(own_monitor(t));
+    memset(t->figures, 0, (size_t)figure_count(t) * sizeof *t->figures);
+}
+
+/* Adds this rank's images of a round to the gradients and the loss. Each weighs 1 / `batch`; those that only pad the
+ * round are blank, and weigh nothing. */
+static void accumulate(trainer *t, round_share share, const float *drop_path, int64_t batch)
+{
+    const architecture *arch = &t->net->arch;
+    size_t padding = (size_t)(share.padded - share.real) * sizeof(float);
+    memset(t->pixels + share.real * arch_input_floats(arch), 0, padding * (size_t)arch_input_floats(arch));
+    pass_forward(t->pass, t->pixels, share.padded, drop_path, t->logits);
+    pass_monitor_first(t->pass, share.real_in_group, own_monitor(t));
+    loss_function loss = {t->recipe.loss, arch->classes, t->recipe.smoothing, 1 / (double)batch};
+    t->figures[0] += loss_evaluate(&loss, t->logits, t->targets, share.real, t->logits);
+    memset(t->logits + share.real * arch->classes, 0, padding * (size_t)arch->classes);
+    pass_backward(t->pass, t->logits);
+}
+
+/* A round is a micro-batch on every rank. */
+static bool run_round(trainer *t, int64_t step, int64_t first, int64_t images, batch_source source,
+                      const vit22_observer *observer, vit22_error *err)
 {
     const recipe *r = &t->recipe;
-    const architecture *arch = &t->net->arch;
-    if (r->drop_path > 0) {
-        drop_path_draw draw = {r->drop_path, (uint64_t)r->seed, piece->step, piece->first};
-        drop_path_scales(arch, draw, piece->count, t->drop_path);
-    }
-    pass_forward(t->pass, piece->pixels, piece->count, r->drop_path > 0 ? t->drop_path : NULL, t->logits);
-    pass_monitor(t->pass, t->monitor);
-    loss_function loss = {r->loss, arch->classes, r->smoothing, 1 / (double)batch};
-    double share = loss_evaluate(&loss, t->logits, piece->targets, piece->count, t->logits);
-    pass_backward(t->pass, t->logits);
-    return share;
+    round_share share = team_share(&t->team, images);
+    micro_batch piece = {step, first + share.first, share.real, t->pixels, t->targets};
+    bool filled = observe_may_continue(observer, err) && (share.real == 0 || source.fill(source.context, &piece, err));
+    if (!comm_agree(t->team.world, "the step", filled, err))
+        return false;
+    if (r->drop_path > 0)
+        drop_path_scales(&t->net->arch, (drop_path_draw){r->drop_path, (uint64_t)r->seed, step, piece.first},
+                         share.padded, t->drop_path);
+    accumulate(t, share, r->drop_path > 0 ? t->drop_path : NULL, source.images);
+    return true;
 }
 
 static void add_squares(trainer *t, const param *p)
 {
     const network *net = t->net;
+    if (param_is_replicated(p) && net->place.model > 0) /* it counts once */
+        return;
     bool block_matrix = p->rank == 2 && param_in_block(p, &net->arch);
     if (!block_matrix || p->segments[0].axis != SHARD_ROWS) {
         t->layer_grad_norm[p->layer] += op_sum_squares(net->be, param_view(p, net->grads));
         return;
     }
     for (const segment *s = p->segments; s < p->segments + p->segment_count; s++) {
-        double squares = op_sum_squares(net->be, segment_view(p, s, net->grads));
+        double squares = op_sum_squares(net->be, param_rows(p, net->grads, s->first, s->count));
         t->layer_grad_norm[p->layer] += squares;
         if (s->role == ROLE_QUERY || s->role == ROLE_KEY)
             t->qk_grad_norm[p->layer - 1] += squares;
     }
 }
 
-/* Reads each gradient once. Fills the trainer's norms, and returns the whole gradient's. */
-static double measure_gradients(trainer *t)
+/* Reads each gradient once. Completes the trainer's figures and monitor, and returns the whole gradient's norm. */
+static double sum_up(trainer *t)
 {
-    size_t depth = (size_t)t->net->arch.depth;
-    memset(t->layer_grad_norm, 0, (depth + 2) * sizeof(double));
-    memset(t->qk_grad_norm, 0, depth * sizeof(double));
+    team_sum_replicated(&t->team, t->net);
     for (int64_t i = 0; i < t->net->trained.count; i++)
         add_squares(t, &t->net->trained.items[i]);
+    team_report(&t->team, t->figures, figure_count(t), t->monitor);
 
     double total = 0;
-    for (size_t layer = 0; layer < depth + 2; layer++) {
+    for (int64_t layer = 0; layer < t->net->arch.depth + 2; layer++)
         total += t->layer_grad_norm[layer];
-        t->layer_grad_norm[layer] = sqrt(t->layer_grad_norm[layer]);
-    }
-    for (size_t block = 0; block < depth; block++)
-        t->qk_grad_norm[block] = sqrt(t->qk_grad_norm[block]);
+    for (int64_t i = 1; i < figure_count(t); i++)
+        t->figures[i] = sqrt(t->figures[i]);
     return sqrt(total);
 }
 
@@ -141,6 +185,19 @@ static short_text layer_name(const architecture *arch, int64_t layer)
     return name;
 }
 
+/* The first parameter that overflowed on any rank, or NULL. */
+static const param *update(trainer *t, double schedule, double grad_norm)
+{
+    const param_table *trained = &t->net->trained;
+    const param *overflowed = optimizer_update(&t->optimizer, &t->recipe, t->net, schedule, grad_norm);
+    if (t->recipe.qk_clip > 0)
+        qk_clip(t->net, t->monitor, t->recipe.qk_clip);
+    team_forget_weights(&t->team);
+    const param *end = trained->items + trained->count;
+    int64_t from_end = (int64_t)comm_max(t->team.world, overflowed ? (double)(end - overflowed) : 0);
+    return from_end > 0 ? end - from_end : NULL;
+}
+
 bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_observer *observer, step_report *report,
                   vit22_error *err)
 {
@@ -149,23 +206,33 @@ bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_obs
     *report =
         (step_report){.lr = schedule * r->lr, .layer_grad_norm = t->layer_grad_norm, .qk_grad_norm = t->qk_grad_norm};
 
-    op_zero(t->net->be, params_view(&t->net->trained, t->net->grads));
-    monitor_reset(t->monitor);
-    for (int64_t first = 0; first < source.images; first += r->micro_batch) {
-        micro_batch piece = {step, first, size_min(r->micro_batch, source.images - first), t->pixels, t->targets};
-        if (!observe_may_continue(observer, err) || !source.fill(source.context, &piece, err))
+    start_step(t);
+    int64_t round = recipe_capacity(r) * mesh_ranks(r->mesh);
+    for (int64_t first = 0; first < source.images; first += round)
+        if (!run_round(t, step, first, size_min(round, source.images - first), source, observer, err))
             return false;
-        report->loss += accumulate(t, &piece, source.images);
-    }
 
-    report->grad_norm = measure_gradients(t);
+    report->grad_norm = sum_up(t);
+    report->loss = t->figures[0];
     report->applied = isfinite(report->loss) && isfinite(report->grad_norm);
-    if (!report->applied) {
+    if (report->applied)
+        report->overflowed = update(t, schedule, report->grad_norm);
+    else
         report->trouble = layer_name(&t->net->arch, find_trouble(t, report->loss));
-        return true;
-    }
-    report->overflowed = optimizer_update(&t->optimizer, r, t->net, schedule, report->grad_norm);
-    if (r->qk_clip > 0)
-        qk_clip(t->net, t->monitor, r->qk_clip);
     return true;
+}
+
+/* A norm turns an overflow into zeros, which look healthy, so the trial goes on to the gradient as a step would. It
+ * leaves the last step's norms as they are. */
+bool trainer_try_weights(trainer *t, int64_t batch)
+{
+    tensor grads = params_view(&t->net->trained, t->net->grads);
+    int64_t images = size_min(recipe_capacity(&t->recipe) * mesh_ranks(t->recipe.mesh), batch);
+    op_zero(t->net->be, grads);
+    monitor_reset(own_monitor(t));
+    t->figures[0] = 0;
+    accumulate(t, team_share(&t->team, images), NULL, images);
+    t->figures[0] += op_sum_squares(t->net->be, grads);
+    team_report(&t->team, t->figures, 1, t->monitor);
+    return isfinite(t->figures[0]);
 }

@@ -2,8 +2,8 @@
 #ifndef VIT22_TRAIN_TRAINER_H
 #define VIT22_TRAIN_TRAINER_H
 
-#include "model/pass.h"
 #include "train/optimizer.h"
+#include "train/team.h"
 
 /* A run of a step's batch, for a source to fill. */
 typedef struct {
@@ -37,17 +37,23 @@ typedef struct {
     optimizer optimizer;
     attention_monitor *monitor; /* of the last step alone */
 
+    team team;
     pass *pass;
     float *pixels, *logits, *drop_path; /* these are on the host, for one micro-batch */
     loss_target *targets;
+    double *figures; /* the loss, and then what the next two point to */
     double *layer_grad_norm, *qk_grad_norm;
 } trainer;
 
 /* What trainer_new and its cpu back end would allocate for micro-batches of `images`, recomputing only if the recipe
  * says "on". It sticks at INT64_MAX. */
 int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads);
+/* Of those, the weights, gradients and optimiser state. */
+int64_t trainer_state_bytes(const architecture *arch, const recipe *r);
 /* The automatic micro-batch where memory is no limit: an even split of the batch that stays in cache. */
 int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch);
+/* The same for one rank of the recipe's mesh. */
+int64_t trainer_usual_micro_batch(const architecture *arch, const recipe *r);
 
 typedef struct {
     int threads;
@@ -56,11 +62,15 @@ typedef struct {
     int64_t other, other_per_image;
 } trainer_budget;
 
+/* A usage error if the model or the optimiser cannot go on the recipe's mesh. */
+bool trainer_check_mesh(const architecture *arch, const recipe *r, vit22_error *err);
 /* Settles the recipe's micro-batch and recomputation, choosing those that are automatic so that the job fits. One that
  * cannot is VIT22_ERROR_MEMORY, with what it needs and what would make it fit, and leaves the recipe as it was. */
 bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err);
 
-/* `r` is resolved, with its micro-batch settled. The weights start at zero. `be` must outlive the trainer. */
+/* `r` is resolved, with its micro-batch settled. The weights start at zero. `be` must outlive the trainer. On a mesh,
+ * which must be of all the job's ranks, each calls this and the functions below alike, and all get the same reports and
+ * failures: see comm/agree.h. */
 trainer *trainer_new(backend *be, const architecture *arch, const recipe *r, vit22_error *err);
 void trainer_free(trainer *t);
 /* Useful FLOPs for each image of a step. */
@@ -70,5 +80,8 @@ double trainer_flops(const trainer *t);
  * and the optimiser are as they were. */
 bool trainer_step(trainer *t, int64_t step, batch_source source, const vit22_observer *observer, step_report *report,
                   vit22_error *err);
+/* Runs the images that the last step left behind, forward and back, and changes no weight. The monitor then shows what
+ * attention did. False if the loss or a gradient was not finite. */
+bool trainer_try_weights(trainer *t, int64_t batch);
 
 #endif

@@ -8,13 +8,22 @@
 /* Every micro-batch packs each matrix twice and rewrites its gradient. Under about this many tokens, that outweighs the
  * fifth that recomputation adds to a step's arithmetic. */
 enum { EFFICIENT_TOKENS = 128 };
+enum { GATHERING_TOKENS = 3200 };
+
+int64_t trainer_state_bytes(const architecture *arch, const recipe *r)
+{
+    int64_t gradients = params_bytes_from(arch, r->mesh, recipe_frozen_layers(r, arch->depth));
+    return size_add(params_bytes_from(arch, r->mesh, 0) + gradients, optimizer_bytes(arch, gradients, r->optimizer));
+}
 
 int64_t trainer_bytes(const architecture *arch, const recipe *r, int64_t images, int threads)
 {
     int64_t frozen = recipe_frozen_layers(r, arch->depth);
-    int64_t flat =
-        size_add(params_bytes(arch) + params_bytes_from(arch, frozen), optimizer_bytes(arch, frozen, r->optimizer));
-    int64_t activations = pass_training_bytes(arch, frozen, r->recompute == RECOMPUTE_ON, images);
+    if (mesh_ranks(r->mesh) > 1)
+        images = size_min(images, recipe_rank_batch(r));
+    int64_t in_transit = size_add(data_axis_bytes(arch, r->mesh), ring_bytes(arch, r->mesh.model, images));
+    int64_t flat = size_add(trainer_state_bytes(arch, r), in_transit);
+    int64_t activations = pass_training_bytes(arch, frozen, r->recompute == RECOMPUTE_ON, r->mesh.model, images);
     int64_t host_floats = size_add(arch_input_floats(arch), arch->classes + drop_path_branches(arch));
     int64_t host = size_mul(images, size_add(size_mul(host_floats, sizeof(float)), sizeof(loss_target)));
     int64_t scratch = backend_cpu_bytes(threads, arch_backend_limits(arch));
@@ -32,6 +41,14 @@ int64_t trainer_best_micro_batch(const architecture *arch, int64_t batch)
     /* A narrow model's activations can stay in cache, and a wide one's take much memory for no gain in speed. */
     int64_t tokens = arch->width <= 64 || arch->width >= 768 ? 800 : 1600;
     return even_split(batch, size_max(1, tokens / arch_tokens(arch)));
+}
+
+/* On a data axis, each micro-batch moves every weight three times, so a longer one pays. */
+int64_t trainer_usual_micro_batch(const architecture *arch, const recipe *r)
+{
+    int64_t batch = recipe_rank_batch(r);
+    return r->mesh.data > 1 ? even_split(batch, size_max(1, GATHERING_TOKENS / arch_tokens(arch)))
+                            : trainer_best_micro_batch(arch, batch);
 }
 
 /* Training with recomputation either on or off. */
@@ -59,11 +76,11 @@ static candidate consider(const architecture *arch, trainer_budget budget, const
     candidate c = {arch, budget, *r};
     bool automatic = r->micro_batch == AUTOMATIC;
     c.recipe.recompute = recompute;
-    c.recipe.micro_batch = automatic ? trainer_best_micro_batch(arch, r->batch) : size_min(r->micro_batch, r->batch);
+    c.recipe.micro_batch = automatic ? trainer_usual_micro_batch(arch, r) : size_min(r->micro_batch, r->batch);
     memory_job job = job_of(&c, NULL);
     int64_t most = budget_largest_fit(&job, budget.max_memory);
     if (automatic)
-        c.recipe.micro_batch = even_split(r->batch, size_max(1, most));
+        c.recipe.micro_batch = even_split(recipe_rank_batch(r), size_max(1, most));
     c.fits = c.recipe.micro_batch <= most;
     return c;
 }
@@ -76,9 +93,17 @@ static bool worth_recomputing(const candidate *off, const candidate *on)
     return size_mul(images, arch_tokens(off->arch)) < EFFICIENT_TOKENS && on->recipe.micro_batch >= 2 * images;
 }
 
+bool trainer_check_mesh(const architecture *arch, const recipe *r, vit22_error *err)
+{
+    if (r->optimizer == OPTIMIZER_MUON && mesh_ranks(r->mesh) > 1)
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "--optimizer muon needs whole matrices, which no rank of a mesh has; use adamw or sgd");
+    return mesh_check(r->mesh, arch, err);
+}
+
 bool trainer_fit(const architecture *arch, trainer_budget budget, recipe *r, vit22_error *err)
 {
-    if (!recipe_check_depth(r, arch->depth, err))
+    if (!recipe_check_depth(r, arch->depth, err) || !trainer_check_mesh(arch, r, err))
         return false;
     candidate off = consider(arch, budget, r, RECOMPUTE_OFF), on = consider(arch, budget, r, RECOMPUTE_ON);
     bool recomputes = r->recompute == RECOMPUTE_AUTO ? worth_recomputing(&off, &on) : r->recompute == RECOMPUTE_ON;

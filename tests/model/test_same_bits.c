@@ -129,7 +129,8 @@ TEST(a_recomputed_block_costs_only_its_input)
     architecture base = preset_arch("base"), deeper = base;
     deeper.depth++;
     double input = 8.0 * 196 * 768 * sizeof(float);
-    assert_near(pass_training_bytes(&deeper, 0, true, 8) - pass_training_bytes(&base, 0, true, 8), input, input / 100);
+    assert_near(pass_training_bytes(&deeper, 0, true, 1, 8) - pass_training_bytes(&base, 0, true, 1, 8), input,
+                input / 100);
 }
 
 /* With 100 tokens and a width of 96, even one image's matmuls, norms and attention are cut into pieces. */

@@ -10,7 +10,7 @@ static void assert_checkpoints_open(const char *run)
     for (int step = 0; step <= 2; step++) {
         if (!path_is_file(checkpoint_in(run, step)))
             continue;
-        checkpoint *c = checkpoint_open(checkpoint_in(run, step), &err);
+        checkpoint *c = checkpoint_open(checkpoint_in(run, step), NULL, &err);
         assert_ok(c);
         checkpoint_close(c);
     }

@@ -56,8 +56,9 @@ static const float *upcoming_block(const gemm_plan *plan, span depth, span cols,
 }
 
 /* Adds one slice of the depth to a rectangle of the output. */
-static void multiply_slice(const gemm_plan *plan, span rows, span cols, span depth, float *scratch)
+static void multiply_slice(const gemm_plan *plan, span rows, span cols, span depth, int thread)
 {
+    float *scratch = cpu_scratch(plan->cpu, thread);
     const kernel_set *kernels = plan->cpu->kernels;
     const gemm_job *job = &plan->job;
     bool accumulate = job->product.accumulate || depth.first > 0;
@@ -68,6 +69,8 @@ static void multiply_slice(const gemm_plan *plan, span rows, span cols, span dep
 
     left_operand left = left_block(plan, rows, depth, scratch + BLOCK_FLOATS);
     for (int64_t block = 0; block < blocks; block++) {
+        if (thread == 0 && plan->cpu->interface.poll)
+            plan->cpu->interface.poll();
         span block_cols = sub_span(cols, kernels->panel_cols, blocks, block);
         right_operand right = right_block(plan, depth, block_cols, scratch);
         const float *upcoming = upcoming_block(plan, depth, cols, block_cols);
@@ -94,7 +97,7 @@ static void multiply_rectangle(void *context, int64_t index, int thread)
     for (int64_t block = 0; block < row_blocks; block++)
         for (int64_t slice = 0; slice < slices; slice++)
             multiply_slice(plan, sub_span(rows, TILE_ROWS, row_blocks, block), cols,
-                           span_part(plan->depth, 16, slices, slice), cpu_scratch(plan->cpu, thread));
+                           span_part(plan->depth, 16, slices, slice), thread);
 }
 
 /* Chooses the grid of rectangles whose largest is cheapest, counting its products and what it must fetch and pack. */
