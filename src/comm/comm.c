@@ -9,7 +9,8 @@
 #include "base/memory.h"
 #include "comm/launch.h"
 
-enum { MESSAGE_FLOATS = 1 << 28 }; /* MPI counts in 32 bits, and some of its transports count bytes so */
+/* MPI counts in 32 bits, and some of its transports count bytes so. */
+enum { MESSAGE_BYTES = 1 << 30, MESSAGE_FLOATS = MESSAGE_BYTES / sizeof(float) };
 
 static const transport *mpi;
 static comm world;
@@ -79,8 +80,10 @@ void comm_gather(const comm *group, const void *mine, void *all, size_t bytes)
 
 void comm_broadcast(const comm *group, void *bytes, size_t count, int from)
 {
-    if (comm_size(group) > 1)
-        wait_for(mpi->broadcast(group->handle, bytes, (int)count, from), true);
+    for (size_t at = 0; comm_size(group) > 1 && at < count; at += MESSAGE_BYTES) {
+        int piece = (int)size_min(MESSAGE_BYTES, (int64_t)(count - at));
+        wait_for(mpi->broadcast(group->handle, (char *)bytes + at, piece, from), true);
+    }
 }
 
 double comm_sum(const comm *group, double value)

@@ -1,4 +1,4 @@
-/* Files are tried in parallel, a round at a time, and judged in order, so that threads change nothing. */
+/* Files are tried in parallel, a round at a time, and judged in order, so that threads and ranks change nothing. */
 #include <inttypes.h>
 
 #include "base/file.h"
@@ -6,6 +6,7 @@
 #include "base/observer.h"
 #include "base/parallel.h"
 #include "base/random.h"
+#include "comm/rounds.h"
 #include "data/source.h"
 #include "media/clip.h"
 #include "media/decode.h"
@@ -13,10 +14,25 @@
 enum { FILES_PER_THREAD = 16, CLIPS_PER_THREAD = 2, HASHED_PIECE = 1 << 20 };
 
 typedef struct {
+    uint64_t identity, content;
+} file_hashes;
+
+typedef struct {
+    int64_t cached, short_clips;
+} clip_counts;
+
+typedef struct {
     const dataset *data;
-    data_sample *samples;
-    clip_outcome *outcomes;
-} check_round;
+    const data_split *split;
+    check_options options;
+    float *vectors; /* of the split; NULL unless the files are clips to be embedded */
+    bool *damaged;  /* [the split's count] */
+    clip_counts counts;
+
+    list_part mine;                /* of the round under way */
+    clip_outcome *outcomes, *told; /* of that part, and of the one that is being judged */
+    file_hashes *hashes;           /* of the second */
+} checker;
 
 /* A piece at a time, since a video may be of any size. */
 static uint64_t hash_pieces(uint64_t hash, const uint8_t *bytes, size_t size)
@@ -74,24 +90,53 @@ static bool check_clip(const dataset *data, data_sample *sample, vit22_error *er
 static void try_file(void *context, int64_t index, int thread)
 {
     (void)thread;
-    const check_round *round = context;
-    data_sample *sample = &round->samples[index];
-    vit22_error *err = &round->outcomes[index].err;
-    if (round->data->kind == MEDIA_VIDEOS ? check_clip(round->data, sample, err) : check_image(sample, err))
+    const checker *c = context;
+    data_sample *sample = &c->split->samples[c->mine.first + index];
+    vit22_error *err = &c->outcomes[index].err;
+    if (c->data->kind == MEDIA_VIDEOS ? check_clip(c->data, sample, err) : check_image(sample, err))
         err->status = VIT22_OK;
 }
 
-static bool embed_round(const check_round *round, int64_t count, float *vectors, vit22_error *err)
+static float *vectors_at(const checker *c, int64_t index)
 {
-    const clip_embedder *clips = &round->data->clips;
-    for (int64_t i = 0; i < count; i++) {
-        round->samples[i].vectors = vectors + i * clip_floats(clips->shape);
-        if (round->outcomes[i].err.status != VIT22_OK) { /* it could not even be read */
-            *err = round->outcomes[i].err;
+    return c->vectors ? c->vectors + index * clip_floats(c->data->clips.shape) : NULL;
+}
+
+static bool try_my_part(checker *c, vit22_error *err)
+{
+    const clip_embedder *clips = &c->data->clips;
+    if (c->mine.count == 0)
+        return true;
+    parallel_for_uneven(c->options.threads, c->mine.count, try_file, c);
+    if (!c->vectors)
+        return true;
+    for (int64_t i = 0; i < c->mine.count; i++)
+        if (c->outcomes[i].err.status != VIT22_OK) { /* it could not even be read */
+            *err = c->outcomes[i].err;
             return false;
         }
+    return clips->embed(clips->context, c->split->samples + c->mine.first, c->mine.count, vectors_at(c, c->mine.first),
+                        c->outcomes, err);
+}
+
+/* Gives this part's samples what the rank that tried them found, and returns their outcomes. */
+static const clip_outcome *hear_part(const checker *c, list_part part, int from)
+{
+    const comm *ranks = c->options.ranks;
+    data_sample *samples = c->split->samples + part.first;
+    size_t count = (size_t)part.count;
+    for (size_t i = 0; i < count; i++)
+        c->hashes[i] = (file_hashes){samples[i].identity, samples[i].content};
+    comm_broadcast(ranks, c->hashes, count * sizeof *c->hashes, from);
+    for (int64_t i = 0; i < part.count; i++) {
+        samples[i].identity = c->hashes[i].identity;
+        samples[i].content = c->hashes[i].content;
+        samples[i].vectors = vectors_at(c, part.first + i);
     }
-    return clips->embed(clips->context, round->samples, count, vectors, round->outcomes, err);
+    if (c->vectors)
+        comm_broadcast(ranks, vectors_at(c, part.first),
+                       count * (size_t)clip_floats(c->data->clips.shape) * sizeof(float), from);
+    return rounds_tell(ranks, from, c->outcomes, c->told, count * sizeof *c->told);
 }
 
 static bool judge(const vit22_error *outcome, check_options options, bool *damaged, vit22_error *err)
@@ -107,9 +152,33 @@ static bool judge(const vit22_error *outcome, check_options options, bool *damag
     return true;
 }
 
-typedef struct {
-    int64_t cached, short_clips;
-} clip_counts;
+/* Every rank comes to the same verdicts, so all stop at the same one. */
+static bool judge_part(checker *c, list_part part, int from, vit22_error *err)
+{
+    const clip_outcome *outcomes = hear_part(c, part, from);
+    for (int64_t i = 0; i < part.count; i++) {
+        bool *damaged = &c->damaged[part.first + i];
+        if (!judge(&outcomes[i].err, c->options, damaged, err))
+            return false;
+        c->counts.cached += outcomes[i].cached;
+        c->counts.short_clips += c->vectors && !*damaged && outcomes[i].distinct < c->data->clips.shape.frames;
+    }
+    return true;
+}
+
+static bool check_round(checker *c, list_part round, vit22_error *err)
+{
+    const comm *ranks = c->options.ranks;
+    c->mine = rounds_part(ranks, round, comm_rank(ranks));
+    bool ok = observe_may_continue(c->options.observer, err) && try_my_part(c, err);
+    ok = comm_agree(ranks, "the files that are checked", ok, err);
+    for (int from = 0; ok && from < comm_size(ranks); from++)
+        ok = judge_part(c, rounds_part(ranks, round, from), from, err);
+    if (ok)
+        observe_count(c->options.observer, c->vectors ? "embedding" : "checking", round.first + round.count,
+                      c->split->count);
+    return ok;
+}
 
 static void note_clips(const dataset *data, int64_t total, clip_counts counts, const vit22_observer *observer)
 {
@@ -121,33 +190,22 @@ static void note_clips(const dataset *data, int64_t total, clip_counts counts, c
                      counts.short_clips, total, data->clips.shape.frames);
 }
 
-/* `vectors` is NULL unless the files are clips to be embedded. */
-static bool find_damaged(const dataset *data, const data_split *split, check_options options, float *vectors,
-                         bool *damaged, vit22_error *err)
+static bool find_damaged(checker *c, vit22_error *err)
 {
-    clip_shape shape = data->clips.shape;
-    int64_t round_size = (int64_t)options.threads * (vectors ? CLIPS_PER_THREAD : FILES_PER_THREAD);
-    clip_counts counts = {0};
-    clip_outcome *outcomes = mem_alloc((size_t)round_size, sizeof *outcomes, err);
-    bool ok = outcomes != NULL;
-    for (int64_t first = 0; ok && first < split->count; first += round_size) {
-        int64_t count = size_min(round_size, split->count - first);
-        check_round round = {data, split->samples + first, outcomes};
-        ok = observe_may_continue(options.observer, err);
-        if (ok)
-            parallel_for_uneven(options.threads, count, try_file, &round);
-        ok = ok && (!vectors || embed_round(&round, count, vectors + first * clip_floats(shape), err));
-        for (int64_t i = 0; ok && i < count; i++) {
-            ok = judge(&outcomes[i].err, options, &damaged[first + i], err);
-            counts.cached += outcomes[i].cached;
-            counts.short_clips += vectors && !damaged[first + i] && outcomes[i].distinct < shape.frames;
-        }
-        if (ok)
-            observe_count(options.observer, vectors ? "embedding" : "checking", first + count, split->count);
-    }
+    const comm *ranks = c->options.ranks;
+    int64_t total = c->split->count;
+    int64_t most = (int64_t)c->options.threads * (c->vectors ? CLIPS_PER_THREAD : FILES_PER_THREAD);
+    bool ok = (c->outcomes = mem_alloc((size_t)most, sizeof *c->outcomes, err)) &&
+              (c->told = mem_alloc(ranks ? (size_t)most : 0, sizeof *c->told, err)) &&
+              (c->hashes = mem_alloc((size_t)most, sizeof *c->hashes, err));
+    ok = rounds_start(ranks, "the files to check", ok, &most, err) && ok;
+    for (list_part round = {0}; ok && (round = rounds_at(ranks, round.first + round.count, total, most)).count;)
+        ok = check_round(c, round, err);
     if (ok)
-        note_clips(data, split->count, counts, options.observer);
-    mem_free(outcomes);
+        note_clips(c->data, total, c->counts, c->options.observer);
+    mem_free(c->hashes);
+    mem_free(c->told);
+    mem_free(c->outcomes);
     return ok;
 }
 
@@ -183,7 +241,18 @@ static bool drop_damaged(dataset *data, data_split *split, const bool *damaged, 
     return true;
 }
 
-bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err)
+static bool agree_on_split(const dataset *data, split_kind kind, check_options options, vit22_error *err)
+{
+    if (!options.ranks)
+        return true;
+    data_fingerprint print = dataset_fingerprint(data, kind);
+    clip_shape shape = data->clips.shape;
+    return comm_agree_on(options.ranks, "--strict", options.strict, err) &&
+           comm_agree_on(options.ranks, "the frames of a clip", hash_bytes(data->kind, &shape, sizeof shape), err) &&
+           comm_agree_on(options.ranks, "the data", hash_bytes(0, &print, sizeof print), err);
+}
+
+static bool check_split(dataset *data, split_kind kind, check_options options, vit22_error *err)
 {
     data_split *split = &data->splits[kind];
     if (split->count == 0 || split->samples[0].idx) /* IDX files were read through when they were opened */
@@ -193,9 +262,15 @@ bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_
     if (data->clips.embed && !allocate_vectors(data, kind, err))
         return false;
     options.threads = (int)size_max(options.threads, 1);
-    bool *damaged = mem_alloc((size_t)split->count, sizeof *damaged, err);
-    bool ok = damaged && find_damaged(data, split, options, data->store->vectors[kind], damaged, err) &&
-              drop_damaged(data, split, damaged, options.observer, err);
-    mem_free(damaged);
+    checker c = {data, split, options, data->store->vectors[kind]};
+    bool ok = (c.damaged = mem_alloc((size_t)split->count, sizeof *c.damaged, err)) && find_damaged(&c, err) &&
+              drop_damaged(data, split, c.damaged, options.observer, err);
+    mem_free(c.damaged);
     return ok;
+}
+
+bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err)
+{
+    bool ok = agree_on_split(data, kind, options, err) && check_split(data, kind, options, err);
+    return comm_agree(options.ranks, "the files that were checked", ok, err);
 }

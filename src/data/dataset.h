@@ -2,6 +2,7 @@
 #ifndef VIT22_DATA_DATASET_H
 #define VIT22_DATA_DATASET_H
 
+#include "comm/comm.h"
 #include "data/listing.h"
 #include "media/image.h"
 
@@ -89,10 +90,13 @@ typedef struct {
     int threads;
     bool strict;
     const vit22_observer *observer;
+    const comm *ranks; /* among which the files are divided; NULL is this process alone */
 } check_options;
 
 /* Tries every file of a split, which may be absent. A damaged one is named in a warning, counted and dropped, or
- * fatal if `strict`; any other failure is always fatal, and so is a split left empty. Call it before those below. */
+ * fatal if `strict`; any other failure is always fatal, and so is a split left empty. Call it before those below.
+ * Several ranks must have listed the same split. All end with the same samples and warnings, or fail as agree.h says.
+ */
 bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err);
 
 /* Moves that share of each class from the training split to the validation split, and at least one sample in all.

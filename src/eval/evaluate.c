@@ -1,19 +1,28 @@
 #include "eval/evaluate.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/observer.h"
+#include "comm/rounds.h"
 #include "data/loader.h"
 #include "eval/clips.h"
 
 /* ---- Batches ---- */
 
 typedef struct {
+    const evaluator *with;
+    const dataset *data;
+    const data_split *split;
+    const vit22_observer *observer;
+    batch_visitor visitor;
+
     loader *loader;
     float *inputs, *logits;
+    float *told; /* the logits of the rank whose turn it is */
     data_target *targets;
-} batch_room;
+} batch_job;
 
 int64_t evaluate_bytes(const architecture *arch, int64_t batch)
 {
@@ -21,55 +30,95 @@ int64_t evaluate_bytes(const architecture *arch, int64_t batch)
     return size_mul(batch, size_add(size_mul(floats, sizeof(float)), sizeof(data_target)));
 }
 
-static bool room_open(batch_room *room, const evaluator *with, const dataset *data, split_kind split, vit22_error *err)
+static bool room_open(batch_job *job, split_kind split, vit22_error *err)
 {
+    const evaluator *with = job->with;
     const model_card *card = with->card;
-    size_t batch = (size_t)size_min(with->batch, data->splits[split].count);
+    size_t batch = (size_t)size_min(with->batch, job->split->count), logits = batch * (size_t)card->arch.classes;
     loader_options options = {.recipe = card->preprocess, .threads = with->threads, .batch = with->batch};
-    return (room->loader = loader_open(data, split, &options, err)) &&
-           (room->inputs = mem_alloc(batch, (size_t)arch_input_floats(&card->arch) * sizeof(float), err)) &&
-           (room->logits = mem_alloc(batch * (size_t)card->arch.classes, sizeof(float), err)) &&
-           (room->targets = mem_alloc(batch, sizeof(data_target), err));
+    return (job->loader = loader_open(job->data, split, &options, err)) &&
+           (job->inputs = mem_alloc(batch, (size_t)arch_input_floats(&card->arch) * sizeof(float), err)) &&
+           (job->logits = mem_alloc(logits, sizeof(float), err)) &&
+           (job->told = mem_alloc(with->ranks ? logits : 0, sizeof(float), err)) &&
+           (job->targets = mem_alloc(batch, sizeof(data_target), err));
 }
 
-static void room_close(batch_room *room)
+static void room_close(batch_job *job)
 {
-    mem_free(room->targets);
-    mem_free(room->logits);
-    mem_free(room->inputs);
-    loader_close(room->loader);
+    mem_free(job->targets);
+    mem_free(job->told);
+    mem_free(job->logits);
+    mem_free(job->inputs);
+    loader_close(job->loader);
 }
 
-static bool run_batch(const evaluator *with, const dataset *data, split_kind split, int64_t first, int64_t count,
-                      const batch_room *room, float *logits, vit22_error *err)
+/* Blank images fill the batch up to `rows`. */
+static bool load_part(const batch_job *job, list_part mine, int64_t rows, vit22_error *err)
 {
-    if (data->kind == MEDIA_VIDEOS)
-        return clips_forward(with, data->clips.shape, data->splits[split].samples + first, count, logits, err);
-    if (!loader_fill_in_order(room->loader, first, count, room->inputs, room->targets, err))
+    int64_t floats = arch_input_floats(&job->with->card->arch);
+    if (job->data->kind == MEDIA_VIDEOS)
+        return true;
+    memset(job->inputs + mine.count * floats, 0, (size_t)((rows - mine.count) * floats) * sizeof(float));
+    return mine.count == 0 || loader_fill_in_order(job->loader, mine.first, mine.count, job->inputs, job->targets, err);
+}
+
+/* A short part is the split's last, so the clips before it fill the batch. */
+static bool run_clips(const batch_job *job, list_part mine, int64_t rows, float *logits, vit22_error *err)
+{
+    int64_t spare = rows - mine.count, classes = job->with->card->arch.classes;
+    if (!clips_forward(job->with, job->data->clips.shape, job->split->samples + mine.first - spare, rows, logits, err))
         return false;
-    pass_forward(with->pass, room->inputs, count, NULL, logits);
+    if (logits)
+        memmove(logits, logits + spare * classes, (size_t)(mine.count * classes) * sizeof *logits);
+    return true;
+}
+
+static bool run_part(const batch_job *job, list_part mine, int64_t rows, float *logits, vit22_error *err)
+{
+    if (job->data->kind == MEDIA_VIDEOS)
+        return run_clips(job, mine, rows, logits, err);
+    pass_forward(job->with->pass, job->inputs, rows, NULL, logits);
+    return true;
+}
+
+static void visit_part(const batch_job *job, list_part part, int from)
+{
+    int64_t floats = job->visitor.without_logits ? 0 : part.count * job->with->card->arch.classes;
+    const float *logits = rounds_tell(job->with->ranks, from, job->logits, job->told, (size_t)floats * sizeof(float));
+    if (job->visitor.visit && part.count > 0)
+        job->visitor.visit(job->visitor.context, job->split->samples + part.first, part.count, logits);
+}
+
+static bool run_round(const batch_job *job, list_part round, vit22_error *err)
+{
+    const evaluator *with = job->with;
+    const comm *ranks = with->ranks;
+    list_part mine = rounds_part(ranks, round, comm_rank(ranks));
+    int64_t rows = rounds_part(ranks, round, 0).count;
+    float *logits = job->visitor.without_logits ? NULL : job->logits;
+    bool loaded = observe_may_continue(job->observer, err) && load_part(job, mine, rows, err);
+    if (!comm_agree(ranks, "the batch to evaluate", loaded, err) ||
+        !comm_agree(ranks, "the batch that was evaluated", run_part(job, mine, rows, logits, err), err))
+        return false;
+    for (int from = 0; from < comm_size(ranks); from++)
+        visit_part(job, rounds_part(ranks, round, from), from);
+    if (with->watcher.watch && mine.count > 0)
+        with->watcher.watch(with->watcher.context, job->inputs, mine.count, logits);
+    observe_count(job->observer, "evaluating", round.first + round.count, job->split->count);
     return true;
 }
 
 bool evaluate_batches(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
                       batch_visitor visitor, vit22_error *err)
 {
-    const data_split *all = &data->splits[split];
-    batch_room room = {0};
-    bool ok = room_open(&room, with, data, split, err);
-    for (int64_t first = 0; ok && first < all->count; first += with->batch) {
-        int64_t count = size_min(with->batch, all->count - first);
-        float *logits = visitor.without_logits ? NULL : room.logits;
-        ok = observe_may_continue(observer, err) && run_batch(with, data, split, first, count, &room, logits, err);
-        if (ok) {
-            if (visitor.visit)
-                visitor.visit(visitor.context, all->samples + first, count, room.logits);
-            if (with->watcher.watch)
-                with->watcher.watch(with->watcher.context, room.inputs, count, logits);
-            observe_count(observer, "evaluating", first + count, all->count);
-        }
-    }
-    room_close(&room);
+    const comm *ranks = with->ranks;
+    batch_job job = {with, data, &data->splits[split], observer, visitor};
+    int64_t total = job.split->count, batch = with->batch;
+    bool ok = comm_agree_on(ranks, "the samples to evaluate", (uint64_t)total, err) && room_open(&job, split, err);
+    ok = rounds_start(ranks, "the size of a batch", ok, &batch, err) && ok;
+    for (list_part round = {0}; ok && (round = rounds_at(ranks, round.first + round.count, total, batch)).count;)
+        ok = run_round(&job, round, err);
+    room_close(&job);
     return ok;
 }
 
@@ -113,8 +162,9 @@ bool evaluate_in_full(const evaluator *with, const dataset *data, split_kind spl
     *result = (full_evaluation){.bins = bins};
     bool ok = matching_make(&card->classes, data, split, observer, &s.match, err) &&
               (result->tally = tally_new(most, err)) &&
-              (result->samples = mem_alloc((size_t)most.capacity, sizeof(const data_sample *), err)) &&
-              evaluate_batches(with, data, split, observer, (batch_visitor){score_batch, &s}, err);
+              (result->samples = mem_alloc((size_t)most.capacity, sizeof(const data_sample *), err));
+    ok = comm_agree(with->ranks, "the classes to score", ok, err) && ok &&
+         evaluate_batches(with, data, split, observer, (batch_visitor){score_batch, &s}, err);
     if (ok)
         sum_up(&s, observer);
     matching_free(&s.match);

@@ -1,8 +1,12 @@
 /* Running a network over one split of a data set, and scoring it. The split must have been through dataset_check. The
- * observer, which may be NULL, sees the stage "evaluating" and can cancel. */
+ * observer, which may be NULL, sees the stage "evaluating" and can cancel.
+ *
+ * Several ranks divide each round of samples, and all get the bits that one process would, or fail as agree.h says.
+ * Their passes may be parts of one: they run in step, straight after an agreement, on equally many images. */
 #ifndef VIT22_EVAL_EVALUATE_H
 #define VIT22_EVAL_EVALUATE_H
 
+#include "comm/comm.h"
 #include "eval/matching.h"
 #include "eval/tally.h"
 #include "model/card.h"
@@ -20,13 +24,15 @@ typedef struct {
     pass *pass;            /* of either purpose */
     int64_t batch;         /* at most the pass's capacity */
     int threads;           /* for decoding */
-    batch_watcher watcher; /* optional */
+    batch_watcher watcher; /* optional; it sees only this rank's images */
+    const comm *ranks;     /* NULL is this process alone */
 } evaluator;
 
 /* The inputs and logits that each of these allocates while it runs. */
 int64_t evaluate_bytes(const architecture *arch, int64_t batch);
 
-/* Is called after each forward pass, with that batch's samples and its logits [count, classes]. */
+/* Is called after each forward pass, with that batch's samples and its logits [count, classes]: on every rank, for
+ * every rank's batch in turn. */
 typedef struct {
     void (*visit)(void *context, const data_sample *samples, int64_t count, const float *logits); /* may be NULL */
     void *context;
@@ -60,7 +66,7 @@ bool evaluate_in_full(const evaluator *with, const dataset *data, split_kind spl
 void full_evaluation_free(full_evaluation *e);
 
 /* Adds what attention does on the split to `monitor`, with a pass that is not for plain inference. Labels are not used,
- * so the classes need not be the model's. */
+ * so the classes need not be the model's. It is not divided: `with` must have no ranks. */
 bool evaluate_attention(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
                         attention_monitor *monitor, vit22_error *err);
 
