@@ -34,8 +34,8 @@ typedef struct {
 
 static void make_pixels(const architecture *arch, int64_t first, int64_t images, float *pixels)
 {
-    for (int64_t image = first; image < first + images; image++) {
-        random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, (uint64_t)image);
+    for (int64_t index = first; index < first + images; index++) {
+        random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, (uint64_t)index);
         for (int64_t i = 0; i < arch_input_floats(arch); i++)
             *pixels++ = (float)(2 * random_uniform(&random) - 1);
     }

@@ -190,7 +190,6 @@ static bool save_model(const runner *run, vit22_error *err)
 /* The model comes last: once it is there, the run is finished. */
 static bool finish(const runner *run, run_result *result, vit22_error *err)
 {
-    const run_plan *plan = run->plan;
     if (run->non_finite_run > 0)
         observe_warning(
             run->observer, "the run ended on %" PRId64 " non-finite step%s, so the model is that of step %" PRId64,
