@@ -1,5 +1,8 @@
+#include <stdio.h>
+
 #include "console.h"
 #include "inputs.h"
+#include "ranks.h"
 #include "results.h"
 
 static int receive(void *user, size_t index, const float *features, const vit22_error *failure)
@@ -25,22 +28,34 @@ static void print_summary(const invocation *call, const inputs *list, const int6
     results_end(&out);
 }
 
+static int prepare(const invocation *call, const vit22_model *model, inputs *list, vit22_predictor **predictor)
+{
+    vit22_error err;
+    int status = inputs_suit_model(call, model, list);
+    if (status != EXIT_DONE)
+        return status;
+    return vit22_predictor_new(model, call->options, predictor, &err) ? console_failure(&err) : inputs_advance(list, 0);
+}
+
 static int embed_all(const invocation *call, inputs *list)
 {
     vit22_error err;
     vit22_model *model = NULL;
     vit22_predictor *predictor = NULL;
     int64_t shape[3];
-    if (!vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) &&
-        inputs_suit_model(call, model, list) == EXIT_DONE &&
-        !vit22_predictor_new(model, call->options, &predictor, &err) && inputs_advance(list, 0) == EXIT_DONE)
+    int status = ranks_open_model(call, &model);
+    if (status == EXIT_DONE) {
+        ranks_part();
+        status = ranks_meet(prepare(call, model, list, &predictor));
+    }
+    if (status == EXIT_DONE) {
         vit22_embed_files(predictor, (const char *const *)list->paths, list->count, call->output, call->options,
                           receive, list, &err);
+        status = inputs_finish(list, &err);
+    }
     vit22_feature_count(predictor, shape);
     vit22_predictor_free(predictor);
     vit22_model_close(model);
-
-    int status = inputs_finish(list, &err);
     if (status == EXIT_DONE || status == EXIT_INPUT_FAILED)
         print_summary(call, list, shape);
     return status;
@@ -54,13 +69,25 @@ static int refuse_folders(inputs *list)
     return EXIT_FAILED;
 }
 
+/* What the program acts on by itself. The library compares the rest. */
+static int match_ranks(const invocation *call, const inputs *list)
+{
+    char files[32];
+    snprintf(files, sizeof files, "%zu", list->files);
+    int status = ranks_match("-o", call->output);
+    if (status == EXIT_DONE)
+        status = ranks_match("--strict", list->strict ? "on" : "off");
+    return status == EXIT_DONE ? ranks_match("the number of files", files) : status;
+}
+
 static int run_embed(const invocation *call)
 {
+    inputs list = {0};
+    ranks_part();
     int status = check_output_is_new(call, call->output);
-    if (status != EXIT_DONE)
-        return status;
-    inputs list;
-    status = inputs_list(call, "embedding", &list);
+    status = ranks_meet(status == EXIT_DONE ? inputs_list(call, "embedding", &list) : status);
+    if (status == EXIT_DONE)
+        status = match_ranks(call, &list);
     if (status == EXIT_DONE)
         status = list.files ? embed_all(call, &list) : refuse_folders(&list);
     inputs_free(&list);

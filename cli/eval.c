@@ -3,6 +3,7 @@
 
 #include "console.h"
 #include "inputs.h"
+#include "ranks.h"
 #include "table.h"
 
 enum { MOST_CLASSES_SHOWN = 20, WORST_CLASSES_SHOWN = 10 };
@@ -70,25 +71,38 @@ static void print_classes(results *out, const vit22_table *table)
     print_table_rows(table, worst, WORST_CLASSES_SHOWN);
 }
 
-static int run_eval(const invocation *call)
+static int check_paths(const invocation *call, char report[static VIT22_VALUE_SIZE])
 {
     vit22_error err;
-    char report[VIT22_VALUE_SIZE];
-    if (vit22_options_get(call->options, "report", report, sizeof report, &err))
+    if (vit22_options_get(call->options, "report", report, VIT22_VALUE_SIZE, &err))
         return console_failure(&err);
     int status = check_output_is_new(call, report);
-    if (status == EXIT_DONE)
-        status = check_data_exists(call->operands[0]);
-    if (status != EXIT_DONE)
-        return status;
+    return status == EXIT_DONE ? check_data_exists(call->operands[0]) : status;
+}
+
+static int score(const invocation *call, vit22_eval_result *result, vit22_table **table)
+{
+    vit22_error err;
     vit22_model *model = NULL;
+    int status = ranks_open_model(call, &model);
+    if (status == EXIT_DONE &&
+        vit22_evaluate(model, call->operands[0], call->options, &console_observer, result, table, &err))
+        status = console_failure(&err);
+    vit22_model_close(model);
+    return status;
+}
+
+static int run_eval(const invocation *call)
+{
+    char report[VIT22_VALUE_SIZE];
     vit22_eval_result result = {.size = sizeof result};
     vit22_table *table = NULL;
-    bool failed = vit22_model_open_with(call->model, call->options, &console_observer, &model, &err) ||
-                  vit22_evaluate(model, call->operands[0], call->options, &console_observer, &result, &table, &err);
-    vit22_model_close(model);
-    if (failed)
-        return console_failure(&err);
+    ranks_part();
+    int status = ranks_meet(check_paths(call, report));
+    if (status == EXIT_DONE)
+        status = score(call, &result, &table);
+    if (status != EXIT_DONE)
+        return status;
 
     results out = results_begin(call->json);
     result_text(&out, "split", result.split);

@@ -11,6 +11,7 @@
 #include "arguments.h"
 #include "console.h"
 #include "progress.h"
+#include "ranks.h"
 #include "signals.h"
 
 /* ---- Listing ---- */
@@ -187,7 +188,7 @@ int inputs_finish(const inputs *list, const vit22_error *err)
 int check_output_is_new(const invocation *call, const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || arguments_switch(call, "force"))
+    if (!ranks_is_first() || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || arguments_switch(call, "force"))
         return EXIT_DONE;
     console_error("%s exists already; --force replaces it", path);
     return EXIT_FAILED;

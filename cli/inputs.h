@@ -34,7 +34,7 @@ int inputs_advance(inputs *list, size_t done);
 /* The exit status, given what the library's last call left in `err`. */
 int inputs_finish(const inputs *list, const vit22_error *err);
 
-/* Refuses a path where a file is already, unless --force was given. Returns an exit status. */
+/* Refuses a path where a file is already, unless --force was given; only rank 0 looks. Returns an exit status. */
 int check_output_is_new(const invocation *call, const char *path);
 /* Refuses a DATA that does not exist, before a model is loaded or downloaded for it. Returns an exit status. */
 int check_data_exists(const char *path);

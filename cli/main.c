@@ -30,7 +30,8 @@ static int prepare(const command *cmd, int count, char **words, invocation *call
 {
     vit22_error err;
     if (ranks_count() > 1 && !cmd->takes_ranks) {
-        console_error("%s runs in one process; start it without mpirun, or set VIT22_MPI=off to run one in each rank", cmd->name);
+        console_error("%s runs in one process; start it without mpirun, or set VIT22_MPI=off to run one in each rank",
+                      cmd->name);
         return EXIT_USAGE;
     }
     if (vit22_options_new(&call->options, &err))
@@ -54,10 +55,19 @@ static int run_command(const command *cmd, int count, char **words)
     return status;
 }
 
+/* What decides the way through `dispatch`. */
+static const char *first_word(int count, char **words)
+{
+    if (count <= 0)
+        return "";
+    return arguments_ask_for_help(count, words) ? "--help" : words[0];
+}
+
 static int dispatch(int count, char **words)
 {
     if (count <= 0) {
-        help_program(stderr, commands, COUNT_OF(commands));
+        if (ranks_is_first())
+            help_program(stderr, commands, COUNT_OF(commands));
         return EXIT_USAGE;
     }
     if (strcmp(words[0], "--version") == 0) {
@@ -85,9 +95,9 @@ int main(int argc, char **argv)
     int status = ranks_start();
     signals_catch();
     if (status == EXIT_DONE)
+        status = ranks_match("the command", first_word(argc - 1, argv + 1));
+    if (status == EXIT_DONE)
         status = dispatch(argc - 1, argv + 1);
     bool finished = status == EXIT_DONE || status == EXIT_INPUT_FAILED;
-    status = !console_flush() && finished ? EXIT_FAILED : status;
-    vit22_ranks_finish();
-    return status;
+    return ranks_finish(!console_flush() && finished ? EXIT_FAILED : status);
 }

@@ -4,6 +4,7 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "api/table.h"
+#include "api/together.h"
 #include "base/observer.h"
 #include "data/mistakes.h"
 #include "eval/agreement.h"
@@ -42,15 +43,21 @@ dataset *api_open_data(const vit22_model *m, const char *path, const options *o,
     return options_frames(o, &m->source->card) > 0 ? clip_data_open(path, clips, err) : dataset_open(path, err);
 }
 
-dataset *api_open_split(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
-                        split_kind *split, vit22_error *err)
+static dataset *open_split(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                           const comm *ranks, split_kind *split, vit22_error *err)
 {
     dataset *data = api_open_data(m, path, o, observer, err);
     if (data && dataset_warn_of_layout(data, observer, err) && choose_split(data, o->job.split, split, err) &&
-        dataset_check(data, *split, (check_options){options_threads(o), o->job.strict, observer}, err))
+        dataset_check(data, *split, (check_options){options_threads(o), o->job.strict, observer, ranks}, err))
         return data;
     dataset_close(data);
     return NULL;
+}
+
+dataset *api_open_split(const vit22_model *m, const char *path, const options *o, const vit22_observer *observer,
+                        split_kind *split, vit22_error *err)
+{
+    return open_split(m, path, o, observer, NULL, split, err);
 }
 
 /* ---- Scoring ---- */
@@ -58,6 +65,7 @@ dataset *api_open_split(const vit22_model *m, const char *path, const options *o
 typedef struct {
     const vit22_model *model;
     const vit22_observer *observer;
+    const comm *ranks;
     predictor *runs;
     comparison *other; /* with "agreement" */
     evaluator with;
@@ -84,12 +92,24 @@ static bool warn_if_seen(scoring *s, vit22_error *err)
     return true;
 }
 
+/* The data's own check compares the options that concern it. */
+static bool agree_on_job(const scoring *s, const options *o, vit22_error *err)
+{
+    static const char *const names[] = {"split", "bins", "binning", "report", "agreement", NULL};
+    if (!api_agree_on_options(s->ranks, o, names, err))
+        return false;
+    if (s->ranks && o->job.agreement)
+        return FAIL(err, VIT22_ERROR_USAGE, "--agreement is measured in one process; start it without mpirun");
+    return api_agree_on_model(s->ranks, s->model, err);
+}
+
 static bool start(scoring *s, const options *o, vit22_error *err)
 {
     const vit22_model *m = s->model;
     if (!(s->runs = predictor_new(m->loaded, api_predictor_options(o), err)))
         return false;
     s->with = *predictor_evaluator(s->runs);
+    s->with.ranks = s->ranks;
     /* A report is of scores. */
     if ((!o->job.agreement || *o->job.report) && !predictor_check_classifier(s->runs, err))
         return false;
@@ -127,7 +147,7 @@ static bool score(scoring *s, const char *data, const options *o, vit22_error *e
 {
     const model *m = s->model->loaded;
     binning bins = {o->job.bins, (binning_kind)o->job.binning};
-    if (!start(s, o, err) || !(s->data = api_open_split(s->model, data, o, s->observer, &s->split, err)) ||
+    if (!start(s, o, err) || !(s->data = open_split(s->model, data, o, s->observer, s->ranks, &s->split, err)) ||
         !find_if_unscored(s, o, err))
         return false;
     if (s->unscored)
@@ -226,14 +246,17 @@ vit22_status vit22_evaluate(const vit22_model *the_model, const char *data, cons
     err = OR_SPARE(err);
     if (table)
         *table = NULL;
+    const comm *world = comm_world();
     if (!(NEED(the_model) && NEED(data) && SIZED_IF_GIVEN(observer) && SIZED_IF_GIVEN(result)))
-        return err->status;
+        return api_status(comm_conclude(world, false, err), err);
     options o = api_options(given_options);
     vit22_observer watcher = api_observer(observer);
-    const char *report = o.job.report;
-    scoring s = {the_model, &watcher};
-    bool ok = (!*report || model_save_check(report, o.job.force, err)) && score(&s, data, &o, err) &&
-              (!table || tabulate(&s, table, err)) && (!*report || write_report(&s, report, err));
+    const char *report = comm_rank(world) == 0 ? o.job.report : "";
+    scoring s = {the_model, &watcher, world};
+    bool ok = (!*report || model_save_check(report, o.job.force, err)) && agree_on_job(&s, &o, err) &&
+              score(&s, data, &o, err) && (!table || tabulate(&s, table, err)) &&
+              comm_agree(world, "the scores", true, err) && (!*report || write_report(&s, report, err));
+    ok = comm_conclude(world, ok, err) && ok;
     if (ok) {
         vit22_eval_result whole = summarise(&s);
         api_copy(result, &whole);

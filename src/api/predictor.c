@@ -14,7 +14,7 @@ static bool allocate_results(vit22_predictor *p, vit22_error *err)
            (p->guesses = mem_alloc(classes, sizeof *p->guesses, err));
 }
 
-static vit22_predictor *new_handle(const model *m, const vit22_options *given, vit22_error *err)
+static vit22_predictor *new_handle(const vit22_model *m, const vit22_options *given, vit22_error *err)
 {
     options o = api_options(given);
     predictor_options asked = api_predictor_options(&o);
@@ -22,8 +22,8 @@ static vit22_predictor *new_handle(const model *m, const vit22_options *given, v
     vit22_predictor *p = mem_alloc(1, sizeof *p, err);
     if (!p)
         return NULL;
-    *p = (vit22_predictor){.card = &m->card, .kind = asked.features, .min_confidence = o.job.min_confidence};
-    if ((p->runs = predictor_new(m, asked, err)) && allocate_results(p, err))
+    *p = (vit22_predictor){m, &m->loaded->card, .kind = asked.features, .min_confidence = o.job.min_confidence};
+    if ((p->runs = predictor_new(m->loaded, asked, err)) && allocate_results(p, err))
         return p;
     vit22_predictor_free(p);
     return NULL;
@@ -35,8 +35,7 @@ vit22_status vit22_predictor_new(const vit22_model *the_model, const vit22_optio
     err = OR_SPARE(err);
     if (new_predictor)
         *new_predictor = NULL;
-    bool ok =
-        NEED(the_model) && NEED(new_predictor) && (*new_predictor = new_handle(the_model->loaded, given_options, err));
+    bool ok = NEED(the_model) && NEED(new_predictor) && (*new_predictor = new_handle(the_model, given_options, err));
     return api_status(ok, err);
 }
 

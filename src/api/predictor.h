@@ -5,6 +5,7 @@
 #include "api/handles.h"
 
 struct vit22_predictor {
+    const vit22_model *model;
     const model_card *card;
     predictor *runs;
     feature_kind kind;

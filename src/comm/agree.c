@@ -6,7 +6,8 @@
 
 typedef struct {
     uint64_t subject;
-    uint32_t failed, concluded;
+    uint16_t failed, concluded;
+    uint32_t leaving;
 } vote;
 
 static vote votes[COMM_MOST_RANKS];
@@ -85,4 +86,23 @@ bool comm_conclude(const comm *world, bool ok, vit22_error *err)
     if (world)
         common.failed = common.for_good = false;
     return ok;
+}
+
+static bool all_are_leaving(const comm *world)
+{
+    for (int rank = 0; rank < world->size; rank++)
+        if (!votes[rank].leaving)
+            return false;
+    return true;
+}
+
+void comm_leave(const comm *world)
+{
+    static const vit22_error early = {VIT22_ERROR_CONFLICT, "the job was left early; every rank must do the same work"};
+    if (!world)
+        return;
+    do
+        count_votes(world, "", (vote){.failed = true, .concluded = true, .leaving = true}, &early);
+    while (!all_are_leaving(world));
+    common.failed = common.for_good = false;
 }

@@ -17,5 +17,7 @@ bool comm_agree_on(const comm *world, const char *what, uint64_t value, vit22_er
 bool comm_recover(const comm *world);
 /* The last agreement of a piece of work. Every rank reaches it, whatever happened. */
 bool comm_conclude(const comm *world, bool ok, vit22_error *err);
+/* For comm_finish. Until all have come here, it fails every agreement of those that have not. */
+void comm_leave(const comm *world);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "comm/agree.h"
 #include "comm/launch.h"
 
 /* MPI counts in 32 bits, and some of its transports count bytes so. */
@@ -48,6 +49,7 @@ bool comm_start(vit22_error *err)
 
 void comm_finish(void)
 {
+    comm_leave(comm_world());
     if (mpi)
         mpi->finish();
     mpi = NULL;
@@ -55,7 +57,7 @@ void comm_finish(void)
 
 const comm *comm_world(void)
 {
-    return mpi && world.size > 1 ? &world : NULL;
+    return mpi && world.size > 1 && world.size <= COMM_MOST_RANKS ? &world : NULL;
 }
 
 comm comm_split(const comm *group, int colour)
