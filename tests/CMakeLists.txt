@@ -54,6 +54,17 @@ add_tests(train layer_train test_fixtures)
 add_tests(api vit22_static test_fixtures)
 add_tests(cli test_fixtures RUNS vit22_program examples)
 
+# The mesh tests use Open MPI's options. Those that need a launcher skip themselves without one.
+set(mpirun "")
+if(TARGET vit22-mpi AND MPIEXEC_EXECUTABLE)
+  execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher ERROR_QUIET)
+  if(launcher MATCHES "Open MPI|OpenRTE")
+    set(mpirun ${MPIEXEC_EXECUTABLE})
+  endif()
+endif()
+add_tests(mesh cli_helpers vit22_static RUNS vit22_program)
+target_compile_definitions(mesh_helpers PRIVATE MPIRUN_PATH="${mpirun}")
+
 if(can_download)
   add_tests(hub layer_train test_fixtures)
 else()

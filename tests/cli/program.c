@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { WORD_LIMIT = 64, PATH_SIZE = 4096 };
+enum { WORD_LIMIT = 256, PATH_SIZE = 4096 };
 
 static pid_t running;
 static json_t *all_parsed;
@@ -42,6 +42,11 @@ const char *source_path(const char *name)
     return path_below("VIT22_SOURCE", name);
 }
 
+const char *program_path(const char *name)
+{
+    return name && name[0] == '/' ? name : path_below("VIT22_BUILD", name ? name : "vit22");
+}
+
 static void connect_stream(int stream, int descriptor, const char *capture)
 {
     if (descriptor == CLOSED_STREAM) {
@@ -55,7 +60,7 @@ static void connect_stream(int stream, int descriptor, const char *capture)
 
 child start(launch how, const char *const *words)
 {
-    const char *argv[WORD_LIMIT + 1] = {path_below("VIT22_BUILD", how.program ? how.program : "vit22")};
+    const char *argv[WORD_LIMIT + 1] = {program_path(how.program)};
     for (size_t i = 0; words[i]; i++) {
         assert_true(i + 1 < WORD_LIMIT);
         argv[i + 1] = words[i];
@@ -71,6 +76,8 @@ child start(launch how, const char *const *words)
         connect_stream(STDERR_FILENO, how.err, c.err_path);
         if (how.variable)
             setenv(how.variable, how.value, 1);
+        if (how.own_session)
+            setsid();
         execv(argv[0], (char *const *)argv);
         _exit(127);
     }

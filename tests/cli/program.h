@@ -14,10 +14,11 @@
 #define SMALL_RUN SMALL_MODEL, "--batch", "16", "--lr", "0.01", "--threads", "1"
 
 typedef struct {
-    const char *program;  /* in the build folder; NULL is vit22 */
+    const char *program;  /* in the build folder, unless it is absolute; NULL is vit22 */
     const char *variable; /* optional, with its value */
     const char *value;
     int out, err; /* a descriptor for that stream; 0 captures it, and CLOSED_STREAM closes it */
+    bool own_session;
 } launch;
 
 enum { CLOSED_STREAM = -1 };
@@ -58,7 +59,9 @@ const char *text_in(const json_t *object, const char *key);
 
 bool exists(const char *path);
 bool same_bytes(const char *path, const char *other);
+/* These two last until the next call of either. The second takes what a launch does. */
 const char *source_path(const char *name);
+const char *program_path(const char *name);
 
 /* Made on first use: class folders of 3 classes, 96 + 12 + 24 images, and a run that has learnt them. */
 const char *photos(void);
