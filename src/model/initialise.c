@@ -18,23 +18,36 @@ typedef struct {
     float *values;
 } draw;
 
-/* By the fans of the logical matrix that holds this element, so that fusing changes nothing. */
-static double xavier_bound(const param *p, int64_t element)
+static random_stream stream_at(const draw *d, int64_t element)
 {
+    return random_start(d->seed, RANDOM_INIT, d->name_hash, (uint64_t)element);
+}
+
+/* Draws from piece element `at` to `end` or the end of its run within a logical matrix, and returns where it stopped.
+ * The bound is by that matrix's fans, so that fusing changes nothing. */
+static int64_t draw_xavier_run(const draw *d, int64_t at, int64_t end)
+{
+    enum { RUN = 256 };
+    const param *p = d->p;
     const segment *s = p->segments;
     bool by_cols = s->axis == SHARD_COLS;
-    int64_t position = by_cols ? element % p->cols : element / p->cols;
-    while (position >= s->first + s->count)
+    int64_t row = (d->first + at) / p->cols, col = (d->first + at) % p->cols;
+    while ((by_cols ? col : row) >= s->first + s->count)
         s++;
-    return sqrt(6.0 / (double)(s->count + (by_cols ? p->rows : p->cols)));
+    double bound = sqrt(6.0 / (double)(s->count + (by_cols ? p->rows : p->cols)));
+    int64_t count = size_min(size_min(RUN, end - at), (by_cols ? s->first + s->count : p->cols) - col);
+    random_stream streams[RUN]; /* started apart from their use, so that more of them overlap in the CPU */
+    for (int64_t i = 0; i < count; i++)
+        streams[i] = stream_at(d, d->first + at + i);
+    for (int64_t i = 0; i < count; i++)
+        d->values[at + i] = (float)((2 * random_uniform(&streams[i]) - 1) * bound);
+    return at + count;
 }
 
 static double initial_value(const draw *d, int64_t element)
 {
-    random_stream stream = random_start(d->seed, RANDOM_INIT, d->name_hash, (uint64_t)element);
+    random_stream stream = stream_at(d, element);
     switch (d->p->init) {
-    case INIT_XAVIER:
-        return (2 * random_uniform(&stream) - 1) * xavier_bound(d->p, element);
     case INIT_EMBEDDING:
         return random_normal(&stream) / sqrt((double)d->p->cols);
     case INIT_TIME:
@@ -43,6 +56,7 @@ static double initial_value(const draw *d, int64_t element)
         return d->head_bias;
     case INIT_ONE:
         return 1;
+    case INIT_XAVIER: /* drawn in runs */
     case INIT_ZERO:
         break;
     }
@@ -53,9 +67,11 @@ static void draw_task(void *context, int64_t index, int thread)
 {
     (void)thread;
     const draw *d = context;
-    int64_t end = size_min((index + 1) * TASK_FLOATS, d->count);
-    for (int64_t i = index * TASK_FLOATS; i < end; i++)
-        d->values[i] = (float)initial_value(d, d->first + i);
+    int64_t at = index * TASK_FLOATS, end = size_min(at + TASK_FLOATS, d->count);
+    while (d->p->init == INIT_XAVIER && at < end)
+        at = draw_xavier_run(d, at, end);
+    for (; at < end; at++)
+        d->values[at] = (float)initial_value(d, d->first + at);
 }
 
 void param_draw(const param *p, uint64_t seed, float head_bias, int64_t first, int64_t count, int threads,
