@@ -2,10 +2,12 @@
 #include "api/handles.h"
 #include "base/memory.h"
 
-static bool load(vit22_model *m, const options *o, vit22_error *err)
+static bool load(vit22_model *m, const options *o, const vit22_observer *observer, vit22_error *err)
 {
-    load_options how = {options_precision(o, model_file_precision(m->source)), options_threads(o), o->job.max_memory};
-    m->loaded = model_load(m->source, how, err);
+    predictor_options running = api_predictor_options(o);
+    running.features = (feature_kind)o->job.features;
+    precision_kind in = options_precision(o, model_file_precision(m->source));
+    m->loaded = predictor_load_model(m->source, in, running, observer, err);
     return m->loaded != NULL;
 }
 
@@ -15,7 +17,7 @@ static vit22_model *open_model(const char *path, const vit22_options *given_opti
     vit22_observer observer = api_observer(given);
     options o = api_options(given_options);
     vit22_model *m = mem_alloc(1, sizeof *m, err);
-    bool ok = m && (m->source = import_model(path, options_wishes(&o), &observer, err)) && load(m, &o, err);
+    bool ok = m && (m->source = import_model(path, options_wishes(&o), &observer, err)) && load(m, &o, &observer, err);
     if (!ok)
         vit22_model_close(m);
     return ok ? m : NULL;

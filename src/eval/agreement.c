@@ -44,10 +44,12 @@ static void compare_batch(void *context, const float *inputs, int64_t count, con
     comparison *c = context;
     int64_t classes = c->second->card.arch.classes, width = arch_features(&c->second->card.arch);
     float *first = c->features, *second = c->features + count * width;
-    pass *other = predictor_evaluator(c->runs)->pass;
+    const evaluator *other = predictor_evaluator(c->runs);
     pass_features(c->first.pass, FEATURES_POOLED, first);
-    pass_forward(other, inputs, count, NULL, c->logits);
-    pass_features(other, FEATURES_POOLED, second);
+    pass_forward(other->pass, inputs, count, NULL, c->logits);
+    pass_features(other->pass, FEATURES_POOLED, second);
+    if (!evaluator_check(other, c->first.failure))
+        return;
     for (int64_t i = 0; i < count; i++, c->count++) {
         double similarity = cosine(first + i * width, second + i * width, width);
         c->cosines += similarity;
@@ -58,25 +60,40 @@ static void compare_batch(void *context, const float *inputs, int64_t count, con
     }
 }
 
+typedef struct {
+    model_form first, second;
+    int threads;
+} pairing;
+
 static int64_t both_bytes(const void *context, int64_t batch)
 {
-    const evaluator *with = context;
-    const architecture *arch = &with->card->arch;
-    return size_add(model_bytes(arch, PRECISION_FP32) + model_bytes(arch, PRECISION_INT8),
-                    size_mul(2, predictor_bytes(arch, with->threads, batch)));
+    const pairing *pair = context;
+    return size_add(predictor_total_bytes(pair->first, pair->threads, batch),
+                    predictor_total_bytes(pair->second, pair->threads, batch));
+}
+
+/* The second is streamed if it does not fit beside the first. */
+static pairing pair_with(const model *m, int threads, int64_t max_memory)
+{
+    model_form first = model_form_of(m);
+    precision_kind other = first.precision == PRECISION_INT8 ? PRECISION_FP32 : PRECISION_INT8;
+    int64_t left = size_max(budget_limit(max_memory) - predictor_total_bytes(first, threads, 1), 1);
+    predictor_options beside = {threads, .max_memory = left};
+    return (pairing){first, predictor_choose_form(&m->card, other, beside), threads};
 }
 
 comparison *comparison_start(const model *m, const model_file *source, evaluator *with, int64_t max_memory,
                              vit22_error *err)
 {
-    memory_job job = {"running this model in both precisions", "--batch", with->batch, both_bytes, with};
+    pairing pair = pair_with(m, with->threads, max_memory);
+    memory_job job = {"running this model in both precisions", "--batch", with->batch, both_bytes, &pair};
     comparison *c = budget_check(&job, max_memory, err) ? mem_alloc(1, sizeof *c, err) : NULL;
     if (!c)
         return NULL;
     *c = (comparison){*with, .lowest_cosine = INFINITY};
     const architecture *arch = &m->card.arch;
-    precision_kind other = m->net->precision == PRECISION_INT8 ? PRECISION_FP32 : PRECISION_INT8;
-    bool ok = (c->second = model_load(source, (load_options){other, with->threads, max_memory}, err)) &&
+    load_options how = {pair.second.precision, with->threads, max_memory, pair.second.streamed};
+    bool ok = (c->second = model_load(source, how, err)) &&
               (c->runs = predictor_new(c->second, (predictor_options){with->threads, with->batch, max_memory}, err)) &&
               (c->features = mem_alloc((size_t)(2 * with->batch), (size_t)arch_features(arch) * sizeof(float), err)) &&
               (c->logits = mem_alloc((size_t)with->batch, (size_t)arch->classes * sizeof(float), err));

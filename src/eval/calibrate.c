@@ -31,8 +31,7 @@ static bool check_memory(const calibration *c, int64_t images, vit22_error *err)
 {
     const evaluator *with = c->job->with;
     int64_t each = c->width * (int64_t)sizeof(float) + (int64_t)(sizeof(data_sample) + sizeof(int64_t));
-    int64_t running = size_add(model_total_bytes(with->card, c->job->model->net->precision),
-                               predictor_bytes(c->arch, with->threads, with->batch));
+    int64_t running = predictor_total_bytes(model_form_of(c->job->model), with->threads, with->batch);
     int64_t bytes = size_add(running, size_mul(images, each)), limit = budget_limit(c->job->max_memory);
     return bytes <= limit ||
            FAIL(err, VIT22_ERROR_MEMORY,

@@ -41,12 +41,9 @@ static bool open_cache(embedder *e, vit22_error *err)
 static bool open_encoder(embedder *e, vit22_error *err)
 {
     const model *m = e->job.loaded;
-    predictor_options running = e->job.running;
-    if (!m &&
-        !(m = e->own = model_load(&e->encoder, (load_options){e->precision, running.threads, running.max_memory}, err)))
+    if (!m && !(m = e->own = predictor_load_model(&e->encoder, e->precision, e->job.running, e->job.observer, err)))
         return false;
-    running.frames = e->shape.frames;
-    e->runs = predictor_new(m->encoder ? m->encoder : m, running, err);
+    e->runs = predictor_new(m->encoder ? m->encoder : m, e->job.running, err);
     return e->runs != NULL;
 }
 
@@ -106,6 +103,19 @@ static void close_embedder(void *context)
     mem_free(e);
 }
 
+/* Settles how the encoder will run, and returns the memory that this leaves for the clips' vectors. */
+static int64_t plan_encoder(embedder *e)
+{
+    const model *m = e->job.loaded;
+    predictor_options *running = &e->job.running;
+    *running = predictor_options_for_frames(&e->job.file->card, *running);
+    running->frames = e->shape.frames;
+    model_form form = m ? model_form_of(m->encoder ? m->encoder : m)
+                        : predictor_choose_form(&e->encoder.card, e->precision, *running);
+    int64_t batch = form.streamed ? predictor_batch_for(form, *running) : 1;
+    return size_max(budget_limit(running->max_memory) - predictor_total_bytes(form, running->threads, batch), 0);
+}
+
 dataset *clip_data_open(const char *path, clip_data_job job, vit22_error *err)
 {
     const model_card *card = &job.file->card;
@@ -117,8 +127,5 @@ dataset *clip_data_open(const char *path, clip_data_job job, vit22_error *err)
         return NULL;
     precision_kind in = job.loaded ? job.loaded->net->precision : model_file_precision(job.file);
     *e = (embedder){job, model_file_encoder(job.file), in, shape};
-    int64_t running =
-        size_add(model_total_bytes(card, in), predictor_bytes(card_image_arch(card), job.running.threads, 1));
-    int64_t room = size_max(budget_limit(job.running.max_memory) - running, 0);
-    return dataset_open_clips(path, (clip_embedder){shape, room, embed, close_embedder, e}, err);
+    return dataset_open_clips(path, (clip_embedder){shape, plan_encoder(e), embed, close_embedder, e}, err);
 }

@@ -39,12 +39,14 @@ static void scale_frame(void *context, int64_t row, int thread)
 bool frames_embed(const frame_encoder *e, const clip *c, float *vectors, vit22_error *err)
 {
     int64_t width = e->shape.width, batch = ceil_div(c->count, ceil_div(c->count, e->runs->batch));
-    for (int64_t first = 0; first < c->count; first += batch) {
+    for (int64_t first = 0; first < c->count && evaluator_check(e->runs, err); first += batch) {
         int64_t count = size_min(batch, c->count - first);
         parallel_for(e->runs->threads, count, scale_frame, &(scaling){e, c->frames + first});
         pass_forward(e->runs->pass, e->inputs, count, NULL, NULL);
         pass_features(e->runs->pass, FEATURES_POOLED, vectors + first * width);
     }
+    if (!evaluator_check(e->runs, err))
+        return false;
     if (!all_finite(vectors, c->count * width))
         return FAIL(err, VIT22_ERROR_DAMAGED, "the model's features for this clip are not finite");
     for (int64_t i = c->count - 1; i >= 0; i--)

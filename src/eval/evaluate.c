@@ -48,7 +48,7 @@ static bool run_batch(const evaluator *with, const dataset *data, split_kind spl
     if (!loader_fill_in_order(room->loader, first, count, room->inputs, room->targets, err))
         return false;
     pass_forward(with->pass, room->inputs, count, NULL, logits);
-    return true;
+    return evaluator_check(with, err);
 }
 
 bool evaluate_batches(const evaluator *with, const dataset *data, split_kind split, const vit22_observer *observer,
@@ -70,7 +70,7 @@ bool evaluate_batches(const evaluator *with, const dataset *data, split_kind spl
         }
     }
     room_close(&room);
-    return ok;
+    return ok && evaluator_check(with, err); /* the watcher may have failed */
 }
 
 /* ---- Scores ---- */

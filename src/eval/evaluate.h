@@ -21,7 +21,17 @@ typedef struct {
     int64_t batch;         /* at most the pass's capacity */
     int threads;           /* for decoding */
     batch_watcher watcher; /* optional */
+    vit22_error *failure;  /* optional: it is set for good when the pass could not read its weights */
 } evaluator;
+
+/* False if the results of the pass mean nothing. */
+static inline bool evaluator_check(const evaluator *with, vit22_error *err)
+{
+    if (!with->failure || with->failure->status == VIT22_OK)
+        return true;
+    *err = *with->failure;
+    return false;
+}
 
 /* The inputs and logits that each of these allocates while it runs. */
 int64_t evaluate_bytes(const architecture *arch, int64_t batch);

@@ -21,8 +21,22 @@ typedef struct predictor predictor;
 
 /* What a handle allocates, beyond model_bytes and the images that it is decoding. */
 int64_t predictor_bytes(const architecture *arch, int threads, int64_t batch);
+/* The same, with all that a model of this form holds and, if it is streamed, the handle's room for a block. */
+int64_t predictor_total_bytes(model_form form, int threads, int64_t batch);
+/* The batch that was asked for, or else the default. It may not fit. */
+int64_t predictor_batch_for(model_form form, predictor_options options);
+/* What the options leave to the network that sees pixels. */
+predictor_options predictor_options_for_frames(const model_card *card, predictor_options options);
 
-/* The model must outlive it. A plan past the memory limit is refused before anything is allocated. */
+/* Streamed if the whole model and a handle for one image pass the memory limit, and streaming takes less. */
+model_form predictor_choose_form(const model_card *card, precision_kind in, predictor_options options);
+/* Loads the model in that form, with a note if it is streamed. The file must outlive it. If such a handle would not
+ * fit, it is refused unread. */
+model *predictor_load_model(const model_file *file, precision_kind in, predictor_options options,
+                            const vit22_observer *observer, vit22_error *err);
+
+/* The model must outlive it. A plan past the memory limit is refused before anything is allocated. Once a block
+ * of a streamed model could not be read, that run and every later one fail with the same VIT22_ERROR_IO. */
 predictor *predictor_new(const model *m, predictor_options options, vit22_error *err);
 void predictor_free(predictor *p);
 int64_t predictor_batch(const predictor *p);

@@ -146,11 +146,15 @@ int64_t predictor_next_batch(const predictor *p, const char *const *paths, int64
 
 static void run_images(predictor *p, image_job *job, int64_t rows, float *results)
 {
-    parallel_for_uneven(p->runs.threads, rows, load_row, job);
-    pass_forward(p->runs.pass, p->inputs, rows, NULL, job->embeds ? NULL : results);
-    p->attention_known = false;
-    if (job->embeds)
-        pass_features(p->runs.pass, p->features, results);
+    if (p->failure.status == VIT22_OK) {
+        parallel_for_uneven(p->runs.threads, rows, load_row, job);
+        pass_forward(p->runs.pass, p->inputs, rows, NULL, job->embeds ? NULL : results);
+        p->attention_known = false;
+        if (job->embeds)
+            pass_features(p->runs.pass, p->features, results);
+    }
+    for (int64_t row = 0; p->failure.status != VIT22_OK && row < rows; row++)
+        job->outcomes[row] = p->failure;
 }
 
 /* Runs the batch at job->first, of `count` files in all, and returns its size. */

@@ -1,12 +1,15 @@
-/* What a predictor holds, for the two files that make and run it. */
+/* What a predictor holds, for the files that plan, make and run it. */
 #ifndef VIT22_EVAL_PREDICTOR_STATE_H
 #define VIT22_EVAL_PREDICTOR_STATE_H
 
 #include "eval/predictor.h"
+#include "model/stream.h"
 
 struct predictor {
     evaluator runs;
     backend *be;
+    block_stream *stream; /* NULL unless the model is streamed */
+    vit22_error failure;  /* what `runs` points to */
     feature_kind features;
     float *inputs;        /* [batch, size, size, channels] */
     float *attention;     /* [batch, patches] */
@@ -15,5 +18,13 @@ struct predictor {
     predictor *encoder;   /* a video model's; else NULL */
     frame_encoder frames; /* that one, or else this */
 };
+
+static inline purpose predictor_purpose(predictor_options options)
+{
+    return options.monitored ? FOR_DIAGNOSIS : FOR_INFERENCE;
+}
+
+/* Settles the threads and the batch of `runs`. A batch that was asked for is never lowered. */
+bool predictor_plan(model_form form, predictor_options options, evaluator *runs, vit22_error *err);
 
 #endif

@@ -5,14 +5,27 @@
 #include "model/layout.h"
 #include "model/prepare.h"
 
+/* A streamed model is run close to its limit, so its plan counts the program too: code, stacks and the file's header.
+ */
+enum { PROGRAM_BYTES = 16 << 20 };
+
 int64_t model_bytes(const architecture *arch, precision_kind in)
 {
     return layout_list_prepared(NULL, arch, in, NULL).floats * (int64_t)sizeof(float);
 }
 
-int64_t model_total_bytes(const model_card *card, precision_kind in)
+model_form model_form_of(const model *m)
 {
-    return model_bytes(&card->arch, in) + (card_is_video(card) ? model_bytes(&card->encoder, in) : 0);
+    return (model_form){&m->card, m->net->precision, (m->encoder ? m->encoder : m)->streamed};
+}
+
+int64_t model_held_bytes(model_form form)
+{
+    architecture held = *card_image_arch(form.card);
+    if (form.streamed)
+        held.depth = 0;
+    int64_t temporal = card_is_video(form.card) ? model_bytes(&form.card->arch, form.precision) : 0;
+    return model_bytes(&held, form.precision) + temporal + (form.streamed ? PROGRAM_BYTES : 0);
 }
 
 static int64_t loading_bytes(const void *bytes, int64_t images)
@@ -29,7 +42,11 @@ static bool load(model *m, const model_file *file, load_options options, vit22_e
     backend *be = backend_open_cpu(NULL, 1, (backend_limits){.width = 1, .keys = 1, .head_size = 1}, err);
     if (!be)
         return false;
-    m->net = prepare_network(be, file, options.precision, (int)size_max(options.threads, 1), err);
+    int threads = (int)size_max(options.threads, 1);
+    m->streamed = options.streamed && !card_is_video(&file->card);
+    if (m->streamed)
+        m->source = *file;
+    m->net = (m->streamed ? prepare_without_blocks : prepare_network)(be, file, options.precision, threads, err);
     if (!m->net)
         backend_close(be);
     return m->net != NULL;
@@ -44,7 +61,7 @@ static bool load_encoder(model *m, const model_file *file, load_options options,
 
 model *model_load(const model_file *file, load_options options, vit22_error *err)
 {
-    int64_t bytes = model_total_bytes(&file->card, options.precision);
+    int64_t bytes = model_held_bytes((model_form){&file->card, options.precision, options.streamed});
     memory_job job = {.name = "loading this model", .images = 1, .bytes = loading_bytes, .context = &bytes};
     if (!budget_check(&job, options.max_memory, err)) {
         error_add_context(err, "%s", file->path);

@@ -9,21 +9,35 @@ struct model {
     model_card card;
     network *net;   /* prepared */
     model *encoder; /* of a video model's frames; else NULL */
+    /* If it is streamed, `net` has no blocks, and stream.h reads them from `source`, which borrows everything. Of a
+     * video model, only the encoder can be. */
+    bool streamed;
+    model_file source;
 };
 
 /* The most that a loaded model holds: its weights, once. */
 int64_t model_bytes(const architecture *arch, precision_kind in);
-/* The same with a video model's encoder. */
-int64_t model_total_bytes(const model_card *card, precision_kind in);
+
+/* How a model is held, or would be. */
+typedef struct {
+    const model_card *card;
+    precision_kind precision;
+    bool streamed; /* the blocks of the network that sees pixels */
+} model_form;
+
+model_form model_form_of(const model *m);
+/* What stays in memory, with a video model's encoder. */
+int64_t model_held_bytes(model_form form);
 
 /* A zeroed one is for fp32, on one thread, within the machine's memory. */
 typedef struct {
     precision_kind precision;
     int threads;
     int64_t max_memory;
+    bool streamed;
 } load_options;
 
-/* The file may be closed afterwards. A model past the memory limit is refused unread. */
+/* The file may be closed afterwards, unless the model is streamed. A model past the memory limit is refused unread. */
 model *model_load(const model_file *file, load_options options, vit22_error *err);
 void model_free(model *m);
 

@@ -71,10 +71,10 @@ static int64_t held_bytes(const probing *p)
 static int64_t probing_bytes(const void *context, int64_t batch)
 {
     const probing *p = context;
-    const architecture *arch = &p->m->card.arch;
-    int64_t busiest = size_max(predictor_bytes(arch, p->options.running.threads, batch),
-                               fit_bytes(&p->roles, p->width, fit_options_of(p)));
-    return size_add(size_add(model_bytes(arch, p->m->net->precision), held_bytes(p)), busiest);
+    model_form form = model_form_of(p->m);
+    int64_t running = predictor_total_bytes(form, p->options.running.threads, batch);
+    int64_t fitting = size_add(model_held_bytes(form), fit_bytes(&p->roles, p->width, fit_options_of(p)));
+    return size_add(held_bytes(p), size_max(running, fitting));
 }
 
 static bool check_memory(const probing *p, vit22_error *err)
