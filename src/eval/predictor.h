@@ -23,7 +23,7 @@ typedef struct predictor predictor;
 int64_t predictor_bytes(const architecture *arch, int threads, int64_t batch);
 /* The same, with all that a model of this form holds and, if it is streamed, the handle's room for a block. */
 int64_t predictor_total_bytes(model_form form, int threads, int64_t batch);
-/* The batch that was asked for, or else the default. It may not fit. */
+/* The batch that was asked for, or else the default; for a streamed model, also if the other does not fit. */
 int64_t predictor_batch_for(model_form form, predictor_options options);
 /* What the options leave to the network that sees pixels. */
 predictor_options predictor_options_for_frames(const model_card *card, predictor_options options);

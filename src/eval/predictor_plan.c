@@ -97,7 +97,10 @@ static int64_t resident_batch(const handle_job *job)
 int64_t predictor_batch_for(model_form form, predictor_options options)
 {
     handle_job job = {form, options};
-    return options.batch ? options.batch : size_max(form.streamed ? streamed_batch(&job) : resident_batch(&job), 1);
+    bool gives_way = form.streamed && handle_bytes(&job, options.batch) > budget_limit(options.max_memory);
+    if (options.batch > 0 && !gives_way)
+        return options.batch;
+    return size_max(form.streamed ? streamed_batch(&job) : resident_batch(&job), 1);
 }
 
 static const char *job_name(model_form form)

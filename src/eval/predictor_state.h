@@ -24,7 +24,7 @@ static inline purpose predictor_purpose(predictor_options options)
     return options.monitored ? FOR_DIAGNOSIS : FOR_INFERENCE;
 }
 
-/* Settles the threads and the batch of `runs`. A batch that was asked for is never lowered. */
+/* Settles the threads and the batch of `runs`. It fails if they do not fit. */
 bool predictor_plan(model_form form, predictor_options options, evaluator *runs, vit22_error *err);
 
 #endif

@@ -110,7 +110,7 @@ TEST(what_cannot_succeed_is_refused_before_embedding)
     const char *cache = scratch_path("untouched");
     assert_refused(PROBE(data, encoder(), "--cache-dir", cache), 1, "--force");
     assert_refused(PROBE(data, scratch_path("nowhere/model"), "--cache-dir", cache), 1, "nowhere/model");
-    assert_refused(PROBE(data, model, "--cache-dir", cache, "--max-memory", "1M"), 1, "probing these images needs");
+    assert_refused(PROBE(data, model, "--cache-dir", cache, "--max-memory", "3M"), 1, "probing these images needs");
     assert_refused(PROBE(flat_set("single", 1, 4), model, "--cache-dir", cache), 1, "two classes");
     assert_refused(PROBE(data, model, "--shots", "0"), 2, "shots");
     assert_false(exists(cache) || exists(model));

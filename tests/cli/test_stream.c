@@ -67,7 +67,7 @@ TEST(commands_print_the_same_results)
     const char *model = classifier(), *few = scratch_path("pictures/test");
     assert_string_equal(streamed(VIT22("predict", "-m", model, few, "--logits", LIMITED)),
                         resident(VIT22("predict", "-m", model, few, "--logits")));
-    assert_string_equal(streamed(VIT22("eval", "-m", model, pictures(), "--json", LIMITED)),
+    assert_string_equal(streamed(VIT22("eval", "-m", model, pictures(), "--json", "--batch=1000", LIMITED)),
                         resident(VIT22("eval", "-m", model, pictures(), "--json")));
     assert_string_equal(streamed(VIT22("diagnose", "-m", model, pictures(), "--json", LIMITED)),
                         resident(VIT22("diagnose", "-m", model, pictures(), "--json")));
@@ -131,8 +131,6 @@ TEST(a_limit_that_streaming_cannot_meet_is_refused_with_what_it_needs)
 {
     assert_refused(VIT22("predict", "-m", classifier(), pictures(), "--threads=2", "--max-memory=10M"), 1,
                    "a block at a time needs 2");
-    assert_refused(VIT22("eval", "-m", classifier(), pictures(), "--batch=1000", "-q", LIMITED), 1,
-                   "it would fit with --batch");
 }
 
 int main(void)

@@ -241,6 +241,8 @@ TEST(only_what_does_not_fit_is_streamed_and_its_batch_grows_with_the_limit)
     for (int64_t limit = 3 * gigabyte; limit <= 8 * gigabyte; limit += gigabyte) {
         int64_t batch = predictor_batch_for(form, (predictor_options){2, 0, limit});
         assert_true(batch > last && predictor_total_bytes(form, 2, batch) < limit);
+        assert_int_equal(predictor_batch_for(form, (predictor_options){2, batch + 1, limit}), batch + 1);
+        assert_int_equal(predictor_batch_for(form, (predictor_options){2, 1000, limit}), batch);
         last = batch;
     }
     assert_true(last > predictor_batch_for((model_form){&card, PRECISION_INT8}, (predictor_options){2, 0, 2 * whole}));
