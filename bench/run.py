@@ -9,7 +9,10 @@ from pathlib import Path
 from models import PRESETS, PUBLIC
 from setting import Setting, vit22
 
-SECTIONS = "matmul training memory folder inference long video startup threads accuracy monitor probe".split()  # noqa: SIM905
+SECTIONS = [
+    *("matmul", "training", "memory", "folder", "inference", "long", "video"),
+    *("startup", "threads", "mesh", "accuracy", "monitor", "probe"),
+]
 
 
 def positive(text: str) -> int:

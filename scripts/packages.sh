@@ -26,6 +26,7 @@ build   libutf8proc-dev         utf8proc     library:libutf8proc
 build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
+test    openmpi-bin             open-mpi     program:mpirun
 clips   ffmpeg                  ffmpeg       program:ffmpeg
 footage opencv-doc              -            folder:/usr/share/doc/opencv-doc/examples/data
 demo    dataset-fashion-mnist   -            folder:$data
@@ -39,6 +40,7 @@ lint    shellcheck              shellcheck   program:shellcheck
 ci      make                    make         program:make
 ci      chromium                -            program:chromium
 ci      clang                   llvm         program:clang
+ci      iproute2                -            program:ip
 ci      libclang-rt-dev         llvm         -
 ci      libomp-dev              libomp       -
 ci      libsimde-dev            simde        -

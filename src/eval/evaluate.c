@@ -78,7 +78,7 @@ static bool run_part(const batch_job *job, list_part mine, int64_t rows, float *
     if (job->data->kind == MEDIA_VIDEOS)
         return run_clips(job, mine, rows, logits, err);
     pass_forward(job->with->pass, job->inputs, rows, NULL, logits);
-    return true;
+    return evaluator_check(job->with, err);
 }
 
 static void visit_part(const batch_job *job, list_part part, int from)
@@ -119,7 +119,7 @@ bool evaluate_batches(const evaluator *with, const dataset *data, split_kind spl
     for (list_part round = {0}; ok && (round = rounds_at(ranks, round.first + round.count, total, batch)).count;)
         ok = run_round(&job, round, err);
     room_close(&job);
-    return ok;
+    return ok && comm_agree(ranks, "the last batch that was watched", evaluator_check(with, err), err);
 }
 
 /* ---- Scores ---- */
