@@ -26,7 +26,6 @@ build   libutf8proc-dev         utf8proc     library:libutf8proc
 build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
-test    openmpi-bin             open-mpi     program:mpirun
 clips   ffmpeg                  ffmpeg       program:ffmpeg
 footage opencv-doc              -            folder:/usr/share/doc/opencv-doc/examples/data
 demo    dataset-fashion-mnist   -            folder:$data

@@ -24,6 +24,14 @@ typedef struct {
     data_target *targets;
 } batch_job;
 
+bool evaluator_check(const evaluator *with, vit22_error *err)
+{
+    if (!with->failure || with->failure->status == VIT22_OK)
+        return true;
+    *err = *with->failure;
+    return false;
+}
+
 int64_t evaluate_bytes(const architecture *arch, int64_t batch)
 {
     int64_t floats = size_add(arch_input_floats(arch), arch->classes);

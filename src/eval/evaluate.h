@@ -30,13 +30,7 @@ typedef struct {
 } evaluator;
 
 /* False if the results of the pass mean nothing. */
-static inline bool evaluator_check(const evaluator *with, vit22_error *err)
-{
-    if (!with->failure || with->failure->status == VIT22_OK)
-        return true;
-    *err = *with->failure;
-    return false;
-}
+bool evaluator_check(const evaluator *with, vit22_error *err);
 
 /* The inputs and logits that each of these allocates while it runs. */
 int64_t evaluate_bytes(const architecture *arch, int64_t batch);

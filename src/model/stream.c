@@ -64,7 +64,8 @@ block_stream *stream_new(const model *m, backend *be, vit22_error *failure, vit2
     if (!s)
         return NULL;
     *s = (block_stream){&m->source, .failure = failure};
-    if (params_build_from(&m->card.arch, 1, &s->stored, err) && open_slot(s, m, be, err) && join_parts(s, m, err))
+    if (params_build_from(&m->card.arch, (mesh_place){MESH_ALONE}, 1, &s->stored, err) && open_slot(s, m, be, err) &&
+        join_parts(s, m, err))
         return s;
     stream_free(s);
     return NULL;

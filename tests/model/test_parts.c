@@ -82,7 +82,8 @@ TEST(a_mesh_is_two_counts_that_fit_the_model)
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_fails(mesh_from_text(bad[i], &shape, &err), VIT22_ERROR_USAGE, "DATAxMODEL");
     architecture arch = small_arch(0);
-    assert_fails(mesh_check((mesh_shape){2, 3}, &arch, &err), VIT22_ERROR_USAGE, "4 heads equally among 3 model ranks; 6x1");
+    assert_fails(mesh_check((mesh_shape){2, 3}, &arch, &err), VIT22_ERROR_USAGE,
+                 "4 heads equally among 3 model ranks; 6x1");
 }
 
 int main(void)
