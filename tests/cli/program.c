@@ -168,6 +168,26 @@ const char *text_in(const json_t *object, const char *key)
     return text;
 }
 
+size_t logged_steps(const char *run)
+{
+    char path[4200];
+    snprintf(path, sizeof path, "%s/metrics.jsonl", run);
+    FILE *log = fopen(path, "r");
+    if (!log)
+        return 0;
+    size_t lines = 0;
+    for (int c; (c = getc(log)) != EOF;)
+        lines += c == '\n';
+    fclose(log);
+    return lines;
+}
+
+void await_steps(child c, const char *run, size_t steps)
+{
+    while (logged_steps(run) < steps && !has_ended(c))
+        pause_microseconds(200);
+}
+
 bool exists(const char *path)
 {
     return access(path, F_OK) == 0;

@@ -57,6 +57,10 @@ json_t *parse_result(outcome result);
 double number_in(const json_t *object, const char *key);
 const char *text_in(const json_t *object, const char *key);
 
+/* The whole lines in a run folder's log; and a wait until it has that many, or the child has ended. */
+size_t logged_steps(const char *run);
+void await_steps(child c, const char *run, size_t steps);
+
 bool exists(const char *path);
 bool same_bytes(const char *path, const char *other);
 /* These two last until the next call of either. The second takes what a launch does. */

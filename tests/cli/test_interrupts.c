@@ -17,26 +17,6 @@
         "--schedule=constant", "--warmup=5", "--log-every=1"
 #define ENDLESS "--steps=1000000000"
 
-static size_t logged_steps(const char *run)
-{
-    char path[4200];
-    snprintf(path, sizeof path, "%s/metrics.jsonl", run);
-    FILE *log = fopen(path, "r");
-    if (!log)
-        return 0;
-    size_t lines = 0;
-    for (int c; (c = getc(log)) != EOF;)
-        lines += c == '\n';
-    fclose(log);
-    return lines;
-}
-
-static void await_steps(child c, const char *run, size_t steps)
-{
-    while (logged_steps(run) < steps && !has_ended(c))
-        pause_microseconds(200);
-}
-
 /* The two are folders in the scratch folder. */
 static void assert_same_log(const char *run, const char *unbroken, size_t steps)
 {
