@@ -1,6 +1,7 @@
 #include "train/bench.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
@@ -16,7 +17,7 @@
 #define PEAK_SECONDS 0.2
 #define STEP_FLOPS 2.5e11 /* a default batch is halved until its step costs no more */
 
-enum { PEAK_TRIES = 4 };
+enum { PEAK_TRIES = 4, PICTURES = 3 };
 
 typedef struct {
     const vit22_observer *observer;
@@ -26,27 +27,32 @@ typedef struct {
     trainer *trainer; /* for training; the rest is for inference */
     network *net;
     pass *pass;
-    float *pixels, *logits;
+    float *logits;
+    float *pixels; /* a batch for inference, or the pictures that training takes in turn */
     int64_t batch;
     const comm *world;
     double loss;
 } bench;
 
-static void make_pixels(const architecture *arch, int64_t first, int64_t images, float *pixels)
+static void make_pixels(const architecture *arch, int64_t images, float *pixels)
 {
-    for (int64_t index = first; index < first + images; index++) {
+    for (int64_t index = 0; index < images; index++) {
         random_stream random = random_start(0, RANDOM_SYNTHETIC, 0, (uint64_t)index);
         for (int64_t i = 0; i < arch_input_floats(arch); i++)
             *pixels++ = (float)(2 * random_uniform(&random) - 1);
     }
 }
 
-/* The pixels stay, and the labels change, so that nothing is learnt and gradients never dwindle. */
-static bool draw_labels(void *context, const micro_batch *piece, vit22_error *err)
+/* The labels change, so that nothing is learnt and gradients never dwindle. A position holds the same on any mesh. */
+static bool draw_batch(void *context, const micro_batch *piece, vit22_error *err)
 {
     (void)err;
-    const architecture *arch = context;
+    const bench *b = context;
+    const architecture *arch = &b->arch;
+    int64_t floats = arch_input_floats(arch);
     for (int64_t i = 0; i < piece->count; i++) {
+        memcpy(piece->pixels + i * floats, b->pixels + (piece->first + i) % PICTURES * floats,
+               (size_t)floats * sizeof(float));
         random_stream random = random_start(0, RANDOM_SYNTHETIC, (uint64_t)piece->step, (uint64_t)(piece->first + i));
         int64_t label = random_below(&random, arch->classes);
         piece->targets[i] = (loss_target){label, label, 1};
@@ -109,9 +115,9 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     result->recompute = r.recompute == RECOMPUTE_ON;
 
     b->trainer = open_backend(b, o, result, err) ? trainer_new(b->be, &b->arch, &r, err) : NULL;
-    if (!b->trainer)
+    if (!b->trainer || !(b->pixels = mem_alloc(PICTURES, (size_t)arch_input_floats(&b->arch) * sizeof(float), err)))
         return false;
-    make_pixels(&b->arch, comm_rank(b->world) * recipe_capacity(&r), recipe_capacity(&r), b->trainer->pixels);
+    make_pixels(&b->arch, PICTURES, b->pixels);
     network *net = b->trainer->net;
     if (!b->file)
         return network_initialise(net, 0, 0, err);
@@ -160,7 +166,7 @@ static bool prepare_inference(bench *b, const options *o, bench_result *result, 
     b->logits = mem_alloc((size_t)b->batch, (size_t)b->arch.classes * sizeof(float), err);
     if (!b->pass || !b->pixels || !b->logits)
         return false;
-    make_pixels(&b->arch, 0, b->batch, b->pixels);
+    make_pixels(&b->arch, b->batch, b->pixels);
     return true;
 }
 
@@ -171,7 +177,7 @@ static bool take_step(bench *b, int64_t step, vit22_error *err)
         return observe_may_continue(b->observer, err);
     }
     step_report report;
-    batch_source source = {b->batch, draw_labels, &b->arch};
+    batch_source source = {b->batch, draw_batch, b};
     if (!trainer_step(b->trainer, step, source, b->observer, &report, err))
         return false;
     b->loss = report.loss;

@@ -37,7 +37,8 @@ static int count_unfinished_saves(const char *folder)
 
 TEST(a_rank_killed_in_a_step_ends_the_job_which_resumes_to_the_same_bits)
 {
-    const char *want = unbroken(), *const *words = WORDS(TRAIN_TO("killed", RESUMED, "--mesh=2x2", "--checkpoint-every=7"));
+    const char *want = unbroken(), *const *words =
+                                       WORDS(TRAIN_TO("killed", RESUMED, "--mesh=2x2", "--checkpoint-every=7"));
     int kills = 0;
     for (int rank = 0; rank < 4; rank += 3) {
         child job = job_start(NULL, GROUPS({4, words}));

@@ -46,7 +46,8 @@ TEST(qk_clip_and_recomputation_follow)
 {
     ASSERT_MESH_FOLLOWS("clipped", TWENTY_STEPS, "--qk-norm=off", "--qk-clip=0.3", "--recompute=on", "--pool=avg");
     assert_status(VIT22(TRAIN_TO("unclipped", TWENTY_STEPS, "--qk-norm=off", "--pool=avg")), 0);
-    assert_false(same_bytes(scratch_path("unclipped/model.safetensors"), scratch_path("clipped-alone/model.safetensors")));
+    assert_false(
+        same_bytes(scratch_path("unclipped/model.safetensors"), scratch_path("clipped-alone/model.safetensors")));
 }
 
 TEST(fine_tuning_the_last_block_follows)
@@ -54,6 +55,13 @@ TEST(fine_tuning_the_last_block_follows)
     assert_status(VIT22(TRAIN_TO("origin", TWENTY_STEPS, "--steps=3")), 0);
     ASSERT_MESH_FOLLOWS("tuned", "-m", scratch_path("origin"), "--steps=20", "--batch=13", "--log-every=1",
                         "--threads=1", "--train-blocks=1", "--layer-decay=0.7", "--image-size=12", "--augment=light");
+}
+
+TEST(a_benchmark_has_the_same_loss_on_any_mesh)
+{
+#define BENCH "bench", SMALL_MODEL, "--batch=8", "--steps=2", "--threads=1", "--json"
+    double want = number_in(parse_result(VIT22(BENCH, "--micro-batch=2")), "loss");
+    assert_near(number_in(parse_result(MPIRUN(2, BENCH, "--mesh=1x2")), "loss"), want, 1e-5);
 }
 
 TEST(what_a_mesh_cannot_do_is_refused_before_the_run)
@@ -91,6 +99,7 @@ int main(void)
         cmocka_unit_test(a_classic_vit_follows),
         cmocka_unit_test(qk_clip_and_recomputation_follow),
         cmocka_unit_test(fine_tuning_the_last_block_follows),
+        cmocka_unit_test(a_benchmark_has_the_same_loss_on_any_mesh),
         cmocka_unit_test(what_a_mesh_cannot_do_is_refused_before_the_run),
         cmocka_unit_test(trouble_on_one_rank_is_one_message),
     };
