@@ -23,8 +23,8 @@ from models import CACHE
 from setting import Setting, assignments
 from tables import ratios
 
-SHORT_CALL = 0.1  # seconds; a turn of such calls starts with an untimed one, to refill the caches
-HEATS, HOPELESS = 2, 1.25  # a peer retires if another of its group was this much faster in each of the first rounds
+SHORT_CALL = 0.2  # seconds; if any contestant's call is so short, every turn starts with an untimed one
+HEATS, HOPELESS = 3, 1.4  # a peer retires if another of its group was this much faster in each of the first rounds
 
 
 class Worker:
@@ -85,8 +85,8 @@ def peer_environment(threads: int, tuned_allocator: bool) -> dict[str, str]:
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    if "avx512bw" in Path("/proc/cpuinfo").read_text():  # on a CPU that it does not know, it would fall back to AVX2
-        environment.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # left to itself, it picks its best kernels
+        environment.pop(name, None)
     if tuned_allocator and (tcmalloc := find_library("tcmalloc_minimal")):  # as PyTorch's own launcher does
         environment["LD_PRELOAD"] = tcmalloc
     return environment
@@ -109,8 +109,8 @@ class Contestant:
     def warm_up(self) -> None:
         self.facts = self.worker.turn(0, self.words)
 
-    def take_turn(self, seconds: float) -> None:
-        if (self.seconds or [self.facts["seconds"]])[-1] < SHORT_CALL:
+    def take_turn(self, seconds: float, refill_caches: bool) -> None:
+        if refill_caches:
             self.worker.turn(0, self.words)
         self.seconds.append(self.worker.turn(seconds, self.words)["seconds"])
 
@@ -131,7 +131,7 @@ class Peak(Contestant):
     def warm_up(self) -> None:
         pass
 
-    def take_turn(self, seconds: float) -> None:
+    def take_turn(self, seconds: float, refill_caches: bool) -> None:
         self.seconds.append(self.worker.turn(min(seconds, 0.1), self.words)["seconds"])
 
     def share(self, contestant: Contestant, flops: float) -> float:
@@ -149,15 +149,15 @@ def race(title: str, contestants: Sequence[Contestant], rounds: int, seconds: fl
     running = list(contestants)
     for contestant in running:
         contestant.warm_up()
+    is_brief = any(contestant.facts.get("seconds", SHORT_CALL) < SHORT_CALL for contestant in running)
     for number in range(rounds):
         if number == HEATS:
             running = [contestant for contestant in running if not is_hopeless(contestant, contestants)]
         first = number % len(running)
         for contestant in running[first:] + running[:first]:
-            contestant.take_turn(seconds)
+            contestant.take_turn(seconds, is_brief)
 
 
 def fastest(peers: Sequence[Contestant], ours: Contestant) -> Contestant:
-    """The one that we lead by least, of those that ran every round."""
-    finishers = [peer for peer in peers if len(peer.seconds) == len(ours.seconds)]
-    return min(finishers, key=lambda peer: median(ours.lead_over(peer)))
+    """The one that we lead by least, even if it retired."""
+    return min(peers, key=lambda peer: median(ours.lead_over(peer)))

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "arguments.h"
@@ -51,18 +52,37 @@ static bool holds_idx_files(const char *folder)
     return found;
 }
 
+static bool are_all_gifs(char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strrchr(paths[i], '.') || strcasecmp(strrchr(paths[i], '.'), ".gif") != 0)
+            return false;
+    return true;
+}
+
+/* GIFs are both, so they do not make a folder of videos one of images. */
+static vit22_status find_files(const inputs *list, const char *folder, char ***paths, size_t *count, vit22_error *err)
+{
+    if (!list->wants_videos && vit22_find_images(folder, paths, count, err))
+        return err->status;
+    if (!are_all_gifs(*paths, *count))
+        return VIT22_OK;
+    char **videos = NULL;
+    size_t video_count = 0;
+    vit22_status status = vit22_find_videos(folder, &videos, &video_count, err);
+    vit22_paths_free(*paths, *count);
+    *paths = videos;
+    *count = video_count;
+    return status;
+}
+
 static int add_folder(inputs *list, const char *folder)
 {
     vit22_error err;
     char **paths = NULL;
     size_t count = 0;
-    if (!list->wants_videos && vit22_find_images(folder, &paths, &count, &err))
+    if (find_files(list, folder, &paths, &count, &err))
         return console_failure(&err);
-    if (count == 0) {
-        vit22_paths_free(paths, count);
-        if (vit22_find_videos(folder, &paths, &count, &err))
-            return console_failure(&err);
-    }
     int status = count ? EXIT_DONE : add(list, folder, holds_idx_files(folder) ? INPUT_IDX_FOLDER : INPUT_EMPTY_FOLDER);
     for (size_t i = 0; i < count && status == EXIT_DONE; i++)
         status = add(list, paths[i], INPUT_FOUND);
@@ -70,9 +90,11 @@ static int add_folder(inputs *list, const char *folder)
     return status;
 }
 
-/* A batch takes memory whether or not it is filled. */
+/* A batch takes memory whether or not it is filled. Any input may be a video, whose frames fill one. */
 static int limit_batch(const invocation *call, size_t count)
 {
+    enum { USUAL_FRAMES = 16 };
+    count = count > USUAL_FRAMES ? count : USUAL_FRAMES;
     vit22_error err;
     char batch[32];
     if (vit22_options_get(call->options, "batch", batch, sizeof batch, &err))

@@ -40,7 +40,7 @@ void result_key(results *out, const char *key)
     if (out->json)
         printf("%s\"%s\": ", out->count++ ? ", " : "", key);
     else
-        printf("%-*s", KEY_WIDTH, key);
+        printf("%-*s ", KEY_WIDTH - 1, key);
 }
 
 void result_text(results *out, const char *key, const char *text)

@@ -50,6 +50,9 @@ def main() -> None:
     scores = {name: lab.vit22("eval", clips, options={"model": path}) or {} for name, path in models.items()}
     rows = [[name, score["count"], f"{score['accuracy']:.1%}"] for name, score in scores.items()]
     lab.print_table(["Model", "Test clips", "Accuracy"], rows)
+    probe, *temporal = (score["accuracy"] for score in scores.values())
+    if not (probe < 0.25 and all(accuracy >= 0.95 for accuracy in temporal)):
+        raise SystemExit("expected the probe near chance, and the temporal transformer at 95% or more")
 
 
 if __name__ == "__main__":

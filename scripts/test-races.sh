@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build=$1
-programs=(api_threads data_loader eval_probe_solvers eval_temperature)
+programs=(api_threads data_loader eval_probe_solvers eval_stream eval_temperature)
 export OMP_WAIT_POLICY=passive
 
 cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=gcc -DVIT22_TESTS=ON -DVIT22_WERROR=ON \

@@ -47,12 +47,29 @@ def int8_file(model: str, size: int) -> Path:
     return cached(f"openvino-{model}-{size}-int8", make) / FILE
 
 
+def in_streams(compiled: Any, pixels: Any) -> Callable[[], Any]:
+    requests = [compiled.create_infer_request() for _ in pixels]
+
+    def infer() -> Any:
+        for request, image in zip(requests, pixels, strict=True):
+            request.start_async([image[None]], share_inputs=True)
+        for request in requests:
+            request.wait()
+        return np.concatenate([request.get_output_tensor(0).data for request in requests])
+
+    return infer
+
+
 def prepare(threads: int, way: str, model: str, size: str, batch: str) -> Callable[[], Any]:
-    """`way` is "fp32" or "int8"."""
+    """`way` is "fp32" or "int8", and with " streams" each thread takes single images by itself."""
     pixels = model_input(model, squares(int(size))[: int(batch)])
-    graph = core.read_model((int8_file if way == "int8" else float_file)(model, int(size)))
-    graph.reshape(list(pixels.shape))
+    graph = core.read_model((int8_file if way.startswith("int8") else float_file)(model, int(size)))
     # Left to itself, it would use 16-bit floats on a CPU that has them.
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    if way.endswith("streams"):
+        graph.reshape([1, *pixels.shape[1:]])
+        streams = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": threads}
+        return in_streams(core.compile_model(graph, "CPU", settings | streams), pixels)
+    graph.reshape(list(pixels.shape))
     request = core.compile_model(graph, "CPU", settings).create_infer_request()
     return lambda: request.infer([pixels], share_inputs=True, share_outputs=True)[0]

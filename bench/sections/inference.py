@@ -21,10 +21,12 @@ PEERS = [  # precision, name, module and way
     ("fp32", "ONNX Runtime", "onnx_runtime", "plain"),
     ("fp32", "ONNX Runtime, fused attention", "onnx_runtime", "fused"),
     ("fp32", "OpenVINO", "open_vino", "fp32"),
+    ("fp32", "OpenVINO, streams", "open_vino", "fp32 streams"),
     ("int8", "PyTorch, dynamic", "torch_inference", "int8"),
     ("int8", "ONNX Runtime, dynamic", "onnx_runtime", "plain int8"),
     ("int8", "ONNX Runtime, dynamic, fused attention", "onnx_runtime", "fused int8"),
     ("int8", "OpenVINO, NNCF", "open_vino", "int8"),
+    ("int8", "OpenVINO, NNCF, streams", "open_vino", "int8 streams"),
 ]
 OVER_PEERS = {"fp32": 1.1, "int8": 1.15}
 INT8_OVER_FP32 = {"vit-b": 1.4, "dinov2-s": 1.25}
@@ -82,7 +84,7 @@ def compare(setting: Setting, workers: dict[str, Worker], work: Work, precisions
     info = setting.vit22("info", model=checkpoint(work.model), image_size=work.size)
     peers: dict[str, list[Contestant]] = {precision: [] for precision in precisions}
     for precision, name, module, way in PEERS:
-        if precision in peers:
+        if precision in peers and (work.batch > 1 or not way.endswith("streams")):
             words = [way, work.model, work.size, work.batch]
             peers[precision].append(Contestant(name, workers[module], words, precision))
     with ExitStack() as stack:
@@ -131,6 +133,6 @@ def run(setting: Setting) -> None:
             rows += result.rows
             targets += target_rows(work, result)
             versions = result.versions()
-    print_table(HEADINGS, rows, versions)
+    print_table(HEADINGS, rows, f"{versions} A share of the peak counts the whole last block, which vit22 cuts short.")
     if targets:
         print_table("Model | Batch | Precision | Against | Ratio | Target", targets)

@@ -23,9 +23,12 @@ def run(setting: Setting) -> None:
     rows = []
     for preset in setting.chosen(["base"]):
         info, batch = json.dumps(setting.vit22("info", arch=preset)), PRESETS[preset]
-        ours = peak_bytes(step_worker(setting, arch=preset, batch=batch))
         theirs = [peak_bytes(peer_worker(setting, "torch_training"), way, info, batch) for way in WAYS]
-        share = ours / min(theirs)
-        target = verdict(f"at most {TARGET:.0%}", share <= TARGET)
-        rows.append([TITLES[preset], batch, *map(megabytes, [ours, *theirs]), f"{share:.1%}", target])
-    print_table("Model | Batch | vit22 MB | PyTorch eager | Compiled | Share of the smaller | Target", rows)
+        usual = setting.vit22("info", arch=preset, batch=batch)["micro_batch"]
+        for micro_batch in dict.fromkeys([usual, batch]):
+            ours = peak_bytes(step_worker(setting, arch=preset, batch=batch, micro_batch=micro_batch))
+            share = ours / min(theirs)
+            target = verdict(f"at most {TARGET:.0%}", share <= TARGET)
+            rows.append([TITLES[preset], batch, micro_batch, *map(megabytes, [ours, *theirs]), f"{share:.1%}", target])
+    headings = "Model | Batch | vit22's micro-batch | vit22 MB | PyTorch eager | Compiled | Share of the smaller | Target"
+    print_table(headings, rows, "PyTorch takes the whole batch at once.")

@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 from setting import Setting, assignments
+from turns import peer_environment
 
 
 def run(setting: Setting) -> None:
     print(flush=True)
     options = {"driver": setting.build / "probe_driver", "threads": setting.threads, "rounds": setting.rounds(2)}
     flags = [f"--{assignment}" for assignment in assignments(options)]
-    if subprocess.run([sys.executable, Path(__file__).parents[1] / "probe.py", *flags], check=False).returncode != 0:
+    command = [sys.executable, str(Path(__file__).parents[1] / "probe.py"), *flags]
+    if subprocess.run(command, env=peer_environment(setting.threads, tuned_allocator=False), check=False).returncode != 0:
         raise RuntimeError("probe.py failed")

@@ -54,7 +54,7 @@ static void settle_memory(const architecture *arch, options *o, const vit22_obse
                     &shortfall))
         return;
     vit22_observer observer = api_observer(given);
-    if (o->job.max_memory > 0)
+    if (o->job.max_memory > 0 || mesh_ranks(r->mesh) > 1)
         observe_warning(&observer, "%s", shortfall.message);
     r->micro_batch =
         r->micro_batch == AUTOMATIC ? trainer_usual_micro_batch(arch, r) : size_min(r->micro_batch, r->batch);

@@ -91,6 +91,10 @@ vit22_status vit22_diagnose_model(const vit22_model *the_model, const char *data
         return err->status;
     options o = api_options(given_options);
     vit22_observer watcher = api_observer(observer);
+    if (options_frames(&o, &the_model->source->card) > 0 && !card_is_video(&the_model->source->card))
+        return api_status(FAIL(err, VIT22_ERROR_USAGE,
+                               "this model attends within frames alone, so diagnose it on images, with --frames 0"),
+                          err);
     split_kind split;
     dataset *set = api_open_split(the_model, data, &o, &watcher, &split, err);
     diagnosis d = {0};

@@ -106,7 +106,8 @@ static bool agree_on_job(const scoring *s, const options *o, vit22_error *err)
 static bool start(scoring *s, const options *o, vit22_error *err)
 {
     const vit22_model *m = s->model;
-    if (!(s->runs = predictor_new(m->loaded, api_predictor_options(o), err)))
+    predictor_options asked = api_predictor_options(o);
+    if (!(s->runs = predictor_new(m->loaded, o->job.agreement ? comparison_options(m->loaded, asked) : asked, err)))
         return false;
     s->with = *predictor_evaluator(s->runs);
     s->with.ranks = s->ranks;

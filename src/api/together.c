@@ -3,34 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/random.h"
-
-enum { SAMPLED_FLOATS = 256 };
-
-static bool hash_model(const vit22_model *m, uint64_t *hash, vit22_error *err)
-{
-    text_buffer card = {0};
-    param_table table = {0};
-    bool ok = card_write(&m->source->card, &card, err) && card_params(&m->source->card, &table, err);
-    *hash = ok ? hash_bytes(0, card.text, card.length) : 0;
-    for (int64_t i = 0; ok && i < table.count; i++) {
-        float values[SAMPLED_FLOATS];
-        int64_t count = size_min(SAMPLED_FLOATS, param_elements(&table.items[i]));
-        if ((ok = model_file_read(m->source, &table.items[i], 0, count, values, err)))
-            *hash = hash_bytes(*hash, values, (size_t)count * sizeof *values);
-    }
-    params_free(&table);
-    buffer_free(&card);
-    return ok;
-}
+#include "model/agree_on_model.h"
 
 bool api_agree_on_model(const comm *world, const vit22_model *m, vit22_error *err)
 {
-    uint64_t hash;
-    return !world || (hash_model(m, &hash, err) && comm_agree_on(world, "the model", hash, err) &&
-                      comm_agree_on(world, "--precision", m->loaded->net->precision, err));
+    return agree_on_model(world, m->source, err) && comm_agree_on(world, "--precision", m->loaded->net->precision, err);
 }
 
 bool api_agree_on_options(const comm *world, const options *o, const char *const *names, vit22_error *err)

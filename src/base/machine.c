@@ -1,5 +1,7 @@
 #include "base/machine.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -17,6 +19,7 @@
 #include "base/cgroup.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/text.h"
 
 enum { NAME_SIZE = 64 };
 
@@ -117,15 +120,32 @@ int64_t machine_memory(void)
     return size_min(size_min(physical_memory(), cgroup_memory("")) / ranks_on_host, own_limit);
 }
 
+bool machine_allow_files(int64_t count, vit22_error *err)
+{
+    enum { OTHER_FILES = 100, ALWAYS_ALLOWED = 2 };
+    struct rlimit limit;
+    rlim_t wanted = (rlim_t)count + OTHER_FILES;
+    if (count <= ALWAYS_ALLOWED || getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
+        return true;
+    limit.rlim_cur = wanted;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
+           FAIL(err, VIT22_ERROR_IO, "the shards of %lld ranks need %lld open files; raise ulimit -n", (long long)count,
+                (long long)wanted);
+}
+
+/* On Linux, getrusage would also count what the parent held when it started this program. */
 int64_t machine_peak_bytes(void)
 {
+    char line[256];
+    int64_t bytes = 0;
+    FILE *status = fopen("/proc/self/status", "re");
+    while (status && fgets(line, sizeof line, status))
+        if (text_starts_with(line, "VmHWM:"))
+            bytes = 1024 * strtoll(line + strlen("VmHWM:"), NULL, 10);
+    if (status)
+        fclose(status);
     struct rusage used = {0};
-    getrusage(RUSAGE_SELF, &used);
-#ifdef __APPLE__
-    return used.ru_maxrss;
-#else
-    return (int64_t)used.ru_maxrss * 1024;
-#endif
+    return bytes > 0 || getrusage(RUSAGE_SELF, &used) != 0 ? bytes : used.ru_maxrss; /* in bytes, on macOS */
 }
 
 double machine_seconds(void)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
+
 typedef enum {
     CPU_BASELINE,
     CPU_AVX2_FMA,
@@ -29,5 +31,8 @@ int machine_threads(void);
 int64_t machine_memory(void);
 /* A monotonic clock. */
 double machine_seconds(void);
+
+/* Raises the process's limit on open files, if it must, to hold the shards of so many ranks. */
+bool machine_allow_files(int64_t count, vit22_error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -41,6 +42,10 @@ bool comm_start(vit22_error *err)
     world = mpi->start();
     if (world.size > COMM_MOST_RANKS)
         return FAIL(err, VIT22_ERROR_UNSUPPORTED, "a job may have at most %d ranks", COMM_MOST_RANKS);
+    if (world.size == 1 && !getenv("VIT22_MPI"))
+        return FAIL(err, VIT22_ERROR_UNSUPPORTED,
+                    "the launcher started several ranks, but MPI joined none of them; use the mpirun of the MPI that "
+                    "vit22 was built with, or srun --mpi=pmix; or set VIT22_MPI=off to run each by itself");
     comm host = comm_split(&world, -1);
     launch_share_host(&host);
     comm_release(&host);

@@ -52,7 +52,7 @@ static bool is_wanted(const char *path, path_kind kind, media_kind wanted, bool 
     *is = false;
     if (wanted == MEDIA_IMAGES)
         return is_image(path, kind, is, err);
-    return kind != PATH_FILE || video_belongs_in_listing(path, is, err);
+    return kind == PATH_OTHER || video_belongs_in_listing(path, is, err);
 }
 
 /* ---- Folders that must not be entered again ---- */

@@ -46,6 +46,12 @@ typedef struct {
     data_target *targets;
 } fill_job;
 
+int64_t loader_bytes(const loader_options *options)
+{
+    int64_t inputs = (int64_t)options->threads * (options->augment == AUGMENT_STRONG ? 2 : 1);
+    return size_mul(inputs, preprocess_floats(&options->recipe) * (int64_t)sizeof(float));
+}
+
 static bool allocate_space(loader *ld, vit22_error *err)
 {
     const loader_options *options = &ld->options;

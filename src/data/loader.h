@@ -23,6 +23,9 @@ typedef struct {
 
 typedef struct loader loader;
 
+/* The inputs that its threads keep for decoding ahead and for mixing. */
+int64_t loader_bytes(const loader_options *options);
+
 /* The data set must outlive it, unchanged. An absent split is VIT22_ERROR_USAGE. It serves one caller at a time. */
 loader *loader_open(const dataset *data, split_kind kind, const loader_options *options, vit22_error *err);
 void loader_close(loader *ld);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/machine.h"
 #include "base/memory.h"
 #include "model/budget.h"
 
@@ -80,6 +81,16 @@ static pairing pair_with(const model *m, int threads, int64_t max_memory)
     int64_t left = size_max(budget_limit(max_memory) - predictor_total_bytes(first, threads, 1), 1);
     predictor_options beside = {threads, .max_memory = left};
     return (pairing){first, predictor_choose_form(&m->card, other, beside), threads};
+}
+
+predictor_options comparison_options(const model *m, predictor_options asked)
+{
+    int threads = asked.threads ? asked.threads : machine_threads();
+    pairing pair = pair_with(m, threads, asked.max_memory);
+    memory_job job = {.images = predictor_batch_for(pair.first, asked), both_bytes, &pair};
+    if (asked.batch == 0)
+        asked.batch = size_max(1, budget_comfortable_fit(&job, asked.max_memory, threads));
+    return asked;
 }
 
 comparison *comparison_start(const model *m, const model_file *source, evaluator *with, int64_t max_memory,

@@ -12,6 +12,8 @@ typedef struct {
 
 typedef struct comparison comparison;
 
+/* The options for the first model's handle: unless they give a batch, it is one that suits both models. */
+predictor_options comparison_options(const model *m, predictor_options asked);
 /* Loads `source` in the precision that `m` does not have, and sets the watcher of `with`, which is m's, so that every
  * batch that it evaluates with logits runs through both. `max_memory` is for both, or 0 for the machine's. */
 comparison *comparison_start(const model *m, const model_file *source, evaluator *with, int64_t max_memory,

@@ -70,6 +70,10 @@ static bool draw_thumbnail(const dataset *data, mistake *m, vit22_error *err)
 {
     image whole = {0}, small = {0};
     bool ok = dataset_image(data, m->sample, &whole, err);
+    /* A clip's middle may be damaged where no sample lies. */
+    if (!ok && data->kind == MEDIA_VIDEOS && err->status == VIT22_ERROR_DAMAGED &&
+        (ok = image_shape(&whole, 1, 1, 1, err)))
+        whole.pixels[0] = 128;
     int64_t longer = size_max(whole.width, whole.height);
     ok = ok &&
          image_resize(&whole, shrunk(whole.width, longer), shrunk(whole.height, longer), FILTER_BICUBIC, &small, err) &&

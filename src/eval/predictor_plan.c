@@ -59,6 +59,14 @@ typedef struct {
     predictor_options options;
 } handle_job;
 
+/* Each thread may hold the sampled frames of a clip, at a byte for each value. */
+static int64_t fitted_frame_bytes(const handle_job *job)
+{
+    const predictor_options *o = &job->options;
+    int64_t frames = job->form.card->arch.frames ? 0 : size_max(o->frames, 0) * size_max(o->views, 1);
+    return size_mul(frames * threads_of(*o), arch_input_floats(&job->form.card->arch));
+}
+
 static int64_t handle_bytes(const void *context, int64_t batch)
 {
     const handle_job *job = context;
@@ -67,6 +75,7 @@ static int64_t handle_bytes(const void *context, int64_t batch)
         pass_bytes(arch, predictor_purpose(job->options), batch) - pass_bytes(arch, FOR_INFERENCE, batch);
     int64_t token_floats = job->options.features == FEATURES_TOKENS ? pass_feature_floats(arch, FEATURES_TOKENS) : 0;
     int64_t extras = size_add(statistics, size_mul(size_mul(batch, token_floats), sizeof(float)));
+    extras = size_add(extras, fitted_frame_bytes(job));
     return size_add(extras, predictor_total_bytes(job->form, threads_of(job->options), batch));
 }
 
@@ -91,7 +100,8 @@ static int64_t streamed_batch(const handle_job *job)
 static int64_t resident_batch(const handle_job *job)
 {
     int64_t most = size_max(DEFAULT_BATCH_TOKENS / arch_tokens(&job->form.card->arch), threads_of(job->options));
-    return budget_largest_fit(&(memory_job){.images = most, handle_bytes, job}, job->options.max_memory);
+    return budget_comfortable_fit(&(memory_job){.images = most, handle_bytes, job}, job->options.max_memory,
+                                  threads_of(job->options));
 }
 
 int64_t predictor_batch_for(model_form form, predictor_options options)

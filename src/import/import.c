@@ -129,6 +129,9 @@ static bool adapt_recipe(model_file *file, import_wishes wishes, vit22_error *er
         return FAIL(err, VIT22_ERROR_USAGE,
                     "%s: this video model learnt from frames of %lld pixels; leave out --image-size", file->path,
                     (long long)recipe->size);
+    if (card_is_video(&file->card) && wishes.has_fit && wishes.fit != recipe->fit)
+        return FAIL(err, VIT22_ERROR_USAGE, "%s: this video model learnt from frames with --fit %s; leave it out",
+                    file->path, fit_mode_names[recipe->fit]);
     if (wishes.has_fit)
         *recipe = preprocess_with_fit(*recipe, wishes.fit);
     if (wishes.image_size)

@@ -61,6 +61,7 @@ static void hear(void *source, int level, const char *format, va_list arguments)
 
 const ffmpeg_log *ffmpeg_listen(void)
 {
+    ffmpeg.av_log_set_callback(hear); /* the host may have set its own since, and damage would then go unheard */
     heard = (ffmpeg_log){0};
     errno = 0;
     return &heard;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "media/image.h"
+#include "media/video_parameter_sets.h"
 
 static bool has_property(const video_decoder *decoder, int property)
 {
@@ -59,6 +60,15 @@ static bool find_first_key(packet_reader *packets, vit22_error *err)
     return true;
 }
 
+static unsigned sets_in_packet(const packet_reader *packets)
+{
+    const AVCodecParameters *codec = packets->stream->codecpar;
+    unit_format format = {codec->codec_id == AV_CODEC_ID_HEVC, codec->extradata, (size_t)codec->extradata_size};
+    if (!format.is_hevc && codec->codec_id != AV_CODEC_ID_H264)
+        return 0;
+    return parameter_sets_in(format, packets->packet->data, (size_t)packets->packet->size);
+}
+
 static void enter_at_packet(video_decoder *decoder)
 {
     decoder->has_packet = true;
@@ -74,6 +84,7 @@ bool decoder_open(video_decoder *decoder, const video_file *file, int threads, v
         !open_codec(decoder, threads, err))
         return false;
     decoder->packets_give_times = !has_property(decoder, AV_CODEC_PROP_REORDER);
+    decoder->first_sets = sets_in_packet(&decoder->packets);
     enter_at_packet(decoder);
     return true;
 }
@@ -208,22 +219,28 @@ bool decoder_drain(video_decoder *decoder, AVFrame *scratch, vit22_error *err)
     return true;
 }
 
-static bool go_to_key(packet_reader *packets, const planned_sample *sample, vit22_error *err)
+/* The key frame must bring again any parameter set that the way to it passes. A stream that starts with some in its
+ * packets may have others in what a seek leaves unread. */
+static bool go_to_key(video_decoder *decoder, const planned_sample *sample, vit22_error *err)
 {
+    packet_reader *packets = &decoder->packets;
     bool is_far = packets_can_seek(packets) && sample->key_position - SEEK_WORTH_BYTES > packets->position;
+    unsigned passed = is_far ? decoder->first_sets : 0;
     for (bool ok = is_far ? packets_seek(packets, sample->key, err) : packets_next(packets, err); ok;
          ok = packets_next(packets, err)) {
+        unsigned sets = packets->ended ? 0 : sets_in_packet(packets);
         if (!packets->ended && packets->is_key && packets->is_shown && packets->time == sample->key)
-            return true;
+            return !(passed & ~sets) || FAIL(err, VIT22_ERROR_DAMAGED, "a key frame needs the packets before it");
         if (packets->ended || ffmpeg.av_packet_get_side_data(packets->packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
             return FAIL(err, VIT22_ERROR_DAMAGED, "a key frame cannot be reached");
+        passed |= sets;
     }
     return false;
 }
 
 bool decoder_jump(video_decoder *decoder, const planned_sample *sample, AVFrame *scratch, vit22_error *err)
 {
-    if (!decoder_drain(decoder, scratch, err) || !go_to_key(&decoder->packets, sample, err))
+    if (!decoder_drain(decoder, scratch, err) || !go_to_key(decoder, sample, err))
         return false;
     ffmpeg.avcodec_flush_buffers(decoder->codec);
     enter_at_packet(decoder);

@@ -27,6 +27,7 @@ typedef struct {
     int64_t entry;   /* the key frame that decoding began at */
     int64_t unclaimed[MOST_REORDERED + MOST_DECODER_THREADS];
     int unclaimed_count;
+    unsigned first_sets; /* the kinds of parameter set in the first packet */
 } video_decoder;
 
 /* Close it after a failure too. */

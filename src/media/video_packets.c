@@ -170,7 +170,8 @@ static int64_t stamp_to_time(packet_reader *reader, int64_t stamp)
 static int64_t bridge_breaks(packet_reader *reader, int64_t time, int64_t clock)
 {
     int64_t step = reader->last_clock == NO_TIME ? 0 : clock - reader->last_clock;
-    if (step < 0 || (double)step > LONGEST_GAP_S * reader->ticks_per_s)
+    bool is_leap = (double)step > LONGEST_GAP_S * reader->ticks_per_s && step / 2 > reader->last_step;
+    if (step < 0 || (is_leap && reader->last_step > 0))
         reader->shift = reader->latest + reader->last_step - time;
     else if (step > 0)
         reader->last_step = step;

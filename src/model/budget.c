@@ -1,6 +1,7 @@
 #include "model/budget.h"
 
 #include "base/machine.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 int64_t budget_limit(int64_t max_memory)
@@ -19,6 +20,18 @@ int64_t budget_largest_fit(const memory_job *job, int64_t max_memory)
             most = middle - 1;
     }
     return fits;
+}
+
+int64_t budget_reserve(int threads)
+{
+    enum { PROGRAM_BYTES = 16 << 20, THREAD_BYTES = 12 << 20 };
+    return PROGRAM_BYTES + (int64_t)threads * THREAD_BYTES;
+}
+
+int64_t budget_comfortable_fit(const memory_job *job, int64_t max_memory, int threads)
+{
+    int64_t limit = size_max(1, budget_limit(max_memory) - budget_reserve(threads));
+    return size_max(budget_largest_fit(job, limit), size_min(1, budget_largest_fit(job, max_memory)));
 }
 
 #define SHORTFALL "%s needs %s of memory, but %s %s"

@@ -17,6 +17,10 @@ typedef struct {
 int64_t budget_limit(int64_t max_memory);
 /* The most images at a time, up to the job's own, that fit. 0 if not even one does. */
 int64_t budget_largest_fit(const memory_job *job, int64_t max_memory);
+/* For what no plan counts: the program, and each thread's stack and the images that it decodes. */
+int64_t budget_reserve(int threads);
+/* As the largest fit, for a batch that nobody asked for. It leaves that reserve, unless that would take it below 1. */
+int64_t budget_comfortable_fit(const memory_job *job, int64_t max_memory, int threads);
 /* Fails with VIT22_ERROR_MEMORY, saying what the job needs and what would make it fit. */
 bool budget_check(const memory_job *job, int64_t max_memory, vit22_error *err);
 

@@ -1,11 +1,14 @@
 #include "model/shard_files.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "model/parts.h"
@@ -201,6 +204,17 @@ struct shard_set {
     pthread_mutex_t opening;
 };
 
+/* A link to a manifest has its shards beside the manifest itself. */
+static char *find_folder(const shard_set *set, vit22_error *err)
+{
+    char real[PATH_MAX];
+    char *folder = folder_for(set->manifest, set->save, err);
+    if (!folder || path_is_folder(folder) || !realpath(set->manifest, real))
+        return folder;
+    mem_free(folder);
+    return folder_for(real, set->save, err);
+}
+
 shard_set *shard_set_open(const safetensors_reader *manifest, const architecture *arch, vit22_error *err)
 {
     shard_set *set = mem_alloc(1, sizeof *set, err);
@@ -211,7 +225,7 @@ shard_set *shard_set_open(const safetensors_reader *manifest, const architecture
     if (!read_description(set->save, &set->shape, err) || !mesh_check(set->shape, arch, err)) {
         err->status = VIT22_ERROR_DAMAGED;
         error_add_context(err, "%s", set->manifest);
-    } else if ((set->folder = folder_for(set->manifest, set->save, err)) &&
+    } else if (machine_allow_files(mesh_ranks(set->shape), err) && (set->folder = find_folder(set, err)) &&
                (set->shards = mem_alloc((size_t)mesh_ranks(set->shape), sizeof(safetensors_reader *), err))) {
         return set;
     }
@@ -235,7 +249,9 @@ static safetensors_reader *open_shard(const shard_set *set, int rank, vit22_erro
 {
     char *path = shard_path(set->folder, rank, err);
     bool there = path && (path_is_file(path) ||
-                          FAIL(err, VIT22_ERROR_DAMAGED, "%s: its shard %s is missing", set->manifest, path));
+                          FAIL(err, VIT22_ERROR_DAMAGED,
+                               "%s: its shard %s is missing; to keep a sharded checkpoint as one file, convert it",
+                               set->manifest, path));
     safetensors_reader *shard = there ? safetensors_open(path, err) : NULL;
     const char *place = shard ? safetensors_metadata(shard, PLACE_KEY) : NULL;
     if (shard && (!place || strcmp(place, describe_shard(set->save, rank).text) != 0)) {

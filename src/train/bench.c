@@ -8,6 +8,7 @@
 #include "base/observer.h"
 #include "base/random.h"
 #include "comm/agree.h"
+#include "model/agree_on_model.h"
 #include "model/budget.h"
 #include "model/model.h"
 #include "model/prepare.h"
@@ -106,9 +107,9 @@ static bool prepare_training(bench *b, const options *o, bench_result *result, v
     recipe_resolve(&r, 1);
     if (b->arch.classes == 0)
         return FAIL(err, VIT22_ERROR_USAGE, "training needs a classifier: give --classes 1 or more, or --infer");
-    if (!trainer_fit(&b->arch, (trainer_budget){.threads = result->threads, .max_memory = o->job.max_memory}, &r, err))
-        return false;
-    if (!comm_agree_on(b->world, "the micro-batch", (uint64_t)(2 * r.micro_batch + (r.recompute == RECOMPUTE_ON)), err))
+    trainer_budget budget = {.threads = result->threads, .max_memory = o->job.max_memory};
+    if (!agree_on_model(b->world, b->file, err) || !trainer_share_budget(b->world, &budget, err) ||
+        !trainer_fit(&b->arch, budget, &r, err))
         return false;
     b->batch = r.batch;
     result->micro_batch = r.micro_batch;

@@ -1,6 +1,8 @@
 /* Which options there are, and which commands take them. Their types and help are in the three tables of fields. */
 #include "train/options.h"
 
+#include <string.h>
+
 #include "base/spelling.h"
 
 #define AT(member) offsetof(job_options, member)
@@ -197,7 +199,7 @@ option_info option_at(int index)
         .value_name = r->value_name,
         .default_text = r->default_text,
         .group = r->group,
-        .uses = r->uses & IN_TRAIN ? r->uses | IN_SWEEP : r->uses,
+        .uses = r->uses & IN_TRAIN && strcmp(r->name, "mesh") != 0 ? r->uses | IN_SWEEP : r->uses,
         .bare = f->type == FIELD_SWITCH && !r->default_text,
         .record = parts[part].record,
     };

@@ -14,7 +14,7 @@ typedef enum {
     IN_PREDICT = 4,
     IN_INFO = 8,
     IN_BENCH = 16,
-    IN_SWEEP = 32, /* which also takes all that train does */
+    IN_SWEEP = 32, /* which also takes all that train does, but for a mesh */
     IN_DIAGNOSE = 64,
     IN_PROBE = 128,
     IN_CALIBRATE = 256,

@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/random.h"
 #include "comm/agree.h"
+#include "data/loader.h"
 #include "data/mistakes.h"
 #include "eval/clip_data.h"
 #include "eval/seen.h"
+#include "model/agree_on_model.h"
 #include "train/fine_tuning.h"
 #include "train/start.h"
 
@@ -113,6 +116,9 @@ static bool design_model(run_plan *plan, vit22_error *err)
             return false;
         card.preprocess = preprocess_default(card.arch.image_size, card.arch.channels);
     }
+    if (origin && card.frames > 0 && options_given(o, "fit") && (fit_mode)o->job.fit != card.preprocess.fit)
+        return FAIL(err, VIT22_ERROR_USAGE, "%s: its frames are embedded with --fit %s; leave it out", origin->path,
+                    fit_mode_names[card.preprocess.fit]);
     if (options_given(o, "fit"))
         card.preprocess = preprocess_with_fit(card.preprocess, (fit_mode)o->job.fit);
     o->shape = card.arch;
@@ -136,8 +142,11 @@ static bool fit_in_memory(run_plan *plan, vit22_error *err)
                          clip_floats(data->clips.shape) * (int64_t)sizeof(float);
     for (int split = 0; split < SPLIT_COUNT; split++)
         budget.other = size_add(budget.other, size_mul(data->splits[split].count, per_sample));
+    loader_options loading = {plan->card.preprocess, budget.threads, .augment = o->recipe.augment};
+    budget.other = size_add(budget.other, loader_bytes(&loading));
     budget.other_per_image = evaluate_bytes(&plan->card.arch, 1);
-    return backend_cpu_isa(NULL, err) && trainer_fit(&plan->card.arch, budget, &o->recipe, err);
+    return backend_cpu_isa(NULL, err) && trainer_share_budget(plan->world, &budget, err) &&
+           trainer_fit(&plan->card.arch, budget, &o->recipe, err);
 }
 
 /* ---- The data ---- */
@@ -216,6 +225,7 @@ static bool agree_on_plan(const run_plan *plan, vit22_error *err)
     int64_t step = plan->checkpoint ? plan->checkpoint->state.step : 0;
     const char *isa = backend_cpu_isa(NULL, err);
     return !world || (isa && comm_agree_on(world, "where the run starts", (uint64_t)(step * 8 + plan->start), err) &&
+                      agree_on_model(world, start_origin(plan), err) &&
                       comm_agree_on(world, "the data", hash_bytes(0, prints, sizeof prints), err) &&
                       comm_agree_on(world, "the kernel set, which VIT22_ISA can choose", hash_text(isa), err) &&
                       options_agree(&plan->identity.options, world, err));
@@ -229,6 +239,8 @@ static bool fill_plan(run_plan *plan, run_request request, vit22_error *err)
         !comm_agree_on(plan->world, "the run's folder", hash_text(request.folder), err))
         return false;
     if (!request.data && !dataset_check_path(request.data_path, err))
+        return false;
+    if (!machine_allow_files(comm_size(plan->world), err)) /* for the final model, which is copied from the shards */
         return false;
     if (!run_folder_open(&plan->folder, request.folder, comm_rank(plan->world) == 0, err) ||
         !start_choose(plan, request.observer, err) || !check_decay(&plan->identity.options.recipe, err) ||

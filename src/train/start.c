@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/observer.h"
 #include "model/locate.h"
@@ -32,6 +33,28 @@ static bool fail_to_continue(const run_plan *plan, vit22_error *err)
 const model_file *start_origin(const run_plan *plan)
 {
     return plan->checkpoint ? plan->checkpoint->file : plan->model;
+}
+
+static bool changes_mesh(const run_plan *plan)
+{
+    options now = plan->identity.options;
+    const char *earlier = plan->earlier.options.job.mesh;
+    vit22_error told_later;
+    if (!now.job.mesh[0])
+        memcpy(now.job.mesh, earlier, sizeof now.job.mesh);
+    return options_settle_mesh(&now, comm_size(plan->world), &told_later) && strcmp(now.job.mesh, earlier) != 0;
+}
+
+/* Another mesh changes the bits anyway, and what a rank holds, so it plans its memory afresh. */
+static bool inherit_options(run_plan *plan, continuation how, vit22_error *err)
+{
+    options *o = &plan->identity.options, *earlier = &plan->earlier.options;
+    if (changes_mesh(plan)) {
+        earlier->recipe.micro_batch = size_min(o->recipe.micro_batch, earlier->recipe.batch);
+        earlier->sources[option_find("micro-batch", err)] = SOURCE_DEFAULT;
+        earlier->sources[option_find("recompute", err)] = SOURCE_DEFAULT;
+    }
+    return identity_inherit_options(o, &plan->earlier, how, err);
 }
 
 /* ---- --resume ---- */
@@ -77,8 +100,7 @@ static bool inherit_from_first_attempt(run_plan *plan, vit22_error *err)
     const char *path = plan->folder.files[RUN_OPTIONS];
     if (!path_is_file(path))
         return plan->identity.options.job.force || run_folder_check_vacant(&plan->folder, err);
-    if (!options_read(path, &plan->earlier.options, err) ||
-        !identity_inherit_options(&plan->identity.options, &plan->earlier, CARRY_ON, err))
+    if (!options_read(path, &plan->earlier.options, err) || !inherit_options(plan, CARRY_ON, err))
         return false;
     plan->promised_steps = plan->earlier.options.recipe.steps;
     return true;
@@ -107,9 +129,8 @@ static bool find_own_progress(run_plan *plan, const vit22_observer *observer, vi
 static bool restart_other_run(run_plan *plan, const char *other, vit22_error *err)
 {
     char *path = path_join(other, RUN_OPTIONS_NAME, err);
-    bool ok =
-        path && run_folder_check_spares(&plan->folder, path, err) &&
-        (identity_inherit_options(&plan->identity.options, &plan->earlier, BRANCH, err) || fail_to_continue(plan, err));
+    bool ok = path && run_folder_check_spares(&plan->folder, path, err) &&
+              (inherit_options(plan, BRANCH, err) || fail_to_continue(plan, err));
     mem_free(path);
     return ok;
 }
@@ -171,8 +192,10 @@ bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *e
         return false;
     if (plan->checkpoint)
         plan->earlier = plan->checkpoint->identity;
-    if (continues(plan) && !identity_inherit_options(o, &plan->earlier, continuation_of(plan), err))
+    if (continues(plan) && !inherit_options(plan, continuation_of(plan), err))
         return fail_to_continue(plan, err);
+    if (plan->world && o->sources[option_find("threads", err)] == SOURCE_CONFIG) /* perhaps of a whole host */
+        o->job.threads = size_min(o->job.threads, machine_threads());
     o->job.threads = options_threads(o);
     return options_settle_mesh(o, comm_size(plan->world), err);
 }

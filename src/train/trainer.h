@@ -62,6 +62,8 @@ typedef struct {
     int64_t other, other_per_image;
 } trainer_budget;
 
+/* Gives every rank the least memory and the most threads that any has, so that all choose alike. */
+bool trainer_share_budget(const comm *world, trainer_budget *budget, vit22_error *err);
 /* A usage error if the model or the optimiser cannot go on the recipe's mesh. */
 bool trainer_check_mesh(const architecture *arch, const recipe *r, vit22_error *err);
 /* Settles the recipe's micro-batch and recomputation, choosing those that are automatic so that the job fits. One that

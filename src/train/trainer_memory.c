@@ -1,7 +1,10 @@
 /* What a trainer takes, and choosing its micro-batch and recomputation so that it fits. */
 #include "train/trainer.h"
 
+#include <math.h>
+
 #include "base/memory.h"
+#include "comm/agree.h"
 #include "model/budget.h"
 #include "model/drop_path.h"
 
@@ -51,6 +54,14 @@ int64_t trainer_usual_micro_batch(const architecture *arch, const recipe *r)
                             : trainer_best_micro_batch(arch, batch);
 }
 
+/* In training, attention has a task for each head of each image. */
+static int64_t busy_micro_batch(const architecture *arch, const recipe *r, int threads)
+{
+    int64_t usual = trainer_usual_micro_batch(arch, r), least = ceil_div(threads, arch->heads);
+    int64_t batch = recipe_rank_batch(r);
+    return usual >= least ? usual : ceil_div(batch, size_max(1, batch / least));
+}
+
 /* Training with recomputation either on or off. */
 typedef struct {
     const architecture *arch;
@@ -76,9 +87,10 @@ static candidate consider(const architecture *arch, trainer_budget budget, const
     candidate c = {arch, budget, *r};
     bool automatic = r->micro_batch == AUTOMATIC;
     c.recipe.recompute = recompute;
-    c.recipe.micro_batch = automatic ? trainer_usual_micro_batch(arch, r) : size_min(r->micro_batch, r->batch);
+    c.recipe.micro_batch = automatic ? busy_micro_batch(arch, r, budget.threads) : size_min(r->micro_batch, r->batch);
     memory_job job = job_of(&c, NULL);
-    int64_t most = budget_largest_fit(&job, budget.max_memory);
+    int64_t most = automatic ? budget_comfortable_fit(&job, budget.max_memory, budget.threads)
+                             : budget_largest_fit(&job, budget.max_memory);
     if (automatic)
         c.recipe.micro_batch = even_split(recipe_rank_batch(r), size_max(1, most));
     c.fits = c.recipe.micro_batch <= most;
@@ -91,6 +103,17 @@ static bool worth_recomputing(const candidate *off, const candidate *on)
     if (!off->fits)
         return candidate_bytes(on, images) < candidate_bytes(off, images);
     return size_mul(images, arch_tokens(off->arch)) < EFFICIENT_TOKENS && on->recipe.micro_batch >= 2 * images;
+}
+
+bool trainer_share_budget(const comm *world, trainer_budget *budget, vit22_error *err)
+{
+    if (!comm_agree(world, "the memory", true, err))
+        return false;
+    double own = (double)budget_limit(budget->max_memory), least = -comm_max(world, -own);
+    budget->max_memory = least < own ? (int64_t)least : budget->max_memory;
+    budget->threads = (int)comm_max(world, budget->threads);
+    budget->other = (int64_t)comm_max(world, fmin((double)budget->other, 0x1p62));
+    return true;
 }
 
 bool trainer_check_mesh(const architecture *arch, const recipe *r, vit22_error *err)

@@ -111,7 +111,7 @@ TEST(a_video_model_takes_a_file_or_its_frames_whichever_allocation_fails)
     vit22_guess want[2] = {0}, got[2] = {0};
     assert_done(train_and_predict(options, want));
     assert_near(want[0].probability, want[1].probability, 0);
-    assert_true(want[0].probability > 0.5);
+    assert_true(want[0].probability > 0.5 && want[0].probability < 1);
     int64_t nth = 0;
     do {
         fault_arm(FAULT_ALLOCATION, nth += 1 + nth / 100);

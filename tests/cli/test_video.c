@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fixtures/clips.h"
 #include "program.h"
@@ -170,6 +171,11 @@ TEST(frames_are_embedded_once_until_the_clip_or_the_encoder_changes)
     assert_contains(TRAIN(data, run, "--steps=1", "--cache-dir", cache, "--force").err,
                     "3 of 4 clips were in the cache");
 
+    const char *const changes[] = {"--fit=pad", "--image-size=12"};
+    for (int i = 0; i < 2; i++)
+        assert_null(
+            strstr(assert_status(TRAIN(data, run, "--steps=1", "--cache-dir", cache, "--force", changes[i]), 0).err,
+                   "in the cache"));
     const char *other = scratch_path("other-encoder");
     assert_status(VIT22("convert", "-m", trained_run(), "-o", other, "--dtype=bf16"), 0);
     outcome fresh =
@@ -231,7 +237,24 @@ TEST(mistakes_are_explained)
     assert_refused(VIT22("eval", "-m", model, clips(), "--image-size=16"), 2, "--image-size");
     assert_refused(VIT22("predict", "-m", model, test_clip(0), "--per-frame"), 2, "image model");
     assert_refused(VIT22("predict", "-m", model, test_clip(0), "--heat-map", scratch_path("maps")), 2, "not for clips");
+    assert_refused(VIT22("predict", "-m", model, test_clip(0), "--fit=pad"), 2, "--fit crop");
+    assert_refused(VIT22("train", clips(), "--from", model, "-o", run, "--fit=pad", "-q"), 2, "--fit crop");
+    assert_refused(VIT22("diagnose", "-m", trained_run(), clips(), "--frames=4"), 2, "on images");
+    assert_refused(VIT22("predict", "-m", trained_run(), test_clip(0), "--image-size=128", "--frames=1024",
+                         "--threads=2", "--max-memory=90M", "-q"),
+                   1, "--max-memory");
     assert_false(exists(run));
+}
+
+TEST(no_video_in_a_folder_goes_unnoticed)
+{
+    skip_without_video();
+    make_clip(scratch_path("mixed/a.gif"), false, 0, FRAMES);
+    make_clip(scratch_path("mixed/b.mkv"), false, 1, FRAMES);
+    assert_int_equal(count_lines(assert_status(VIT22("predict", "-m", trained_run(), scratch_path("mixed")), 0).out),
+                     2);
+    assert_int_equal(symlink("nowhere.mp4", scratch_path("mixed/gone.mp4")), 0);
+    assert_contains(assert_status(VIT22("predict", "-m", trained_run(), scratch_path("mixed")), 1).err, "gone.mp4");
 }
 
 int main(void)
@@ -247,6 +270,7 @@ int main(void)
         cmocka_unit_test(a_resumed_run_has_the_same_bits_and_needs_only_its_checkpoint),
         cmocka_unit_test(damaged_files_are_named_and_skipped_and_short_clips_are_counted),
         cmocka_unit_test(mistakes_are_explained),
+        cmocka_unit_test(no_video_in_a_folder_goes_unnoticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,6 +218,45 @@ TEST(seeking_and_skipping_give_the_frames_of_a_plain_decode)
 }
 
 /* Without its table of key frames, an MP4 says that every frame is one. */
+TEST(a_jump_misses_no_parameter_set)
+{
+    skip_without_video();
+    const char *options[] = {X264 "-profile:v baseline -g 10 -qp 20",
+                             X264 "-profile:v baseline -g 10 -qp 34"};
+    FILE *joined = fopen(scratch_path("joined.h264"), "wb");
+    assert_non_null(joined);
+    for (int part = 0; part < 2; part++) {
+        size_t size;
+        const char *bytes =
+            read_file(numbered_clip(part ? "b.h264" : "a.h264", 60, 64, true, 10, options[part]), &size);
+        bool keeping = true;
+        for (size_t at = 0, sets = 0; at < size; at++) { /* only the first SPS and PPS stay */
+            if (at + 3 < size && memcmp(bytes + at, "\0\0\1", 3) == 0)
+                keeping = ((bytes[at + 3] & 31) != 7 && (bytes[at + 3] & 31) != 8) || sets++ < 2;
+            if (keeping)
+                fputc(bytes[at], joined);
+        }
+    }
+    assert_int_equal(fclose(joined), 0);
+    const char *path = scratch_path("two-sets.mp4");
+    run_ffmpeg("-r 10 -i '%s' -c copy '%s'", scratch_path("joined.h264"), path);
+    assert_ok(sample_clip(path, 120, 1));
+    uint64_t want = seen.samples[90].hash;
+    assert_ok(sample_clip(path, 2, 1));
+    assert_int_equal(seen.samples[1].hash, want);
+}
+
+TEST(a_slow_transport_stream_keeps_its_gaps)
+{
+    skip_without_video();
+    const char *path = scratch_path("lapse.ts");
+    run_ffmpeg("-i '%s' -vf setpts=15*PTS -fps_mode passthrough -c:v libx264 -bf 0 '%s'",
+               numbered_clip("quick.mkv", 9, 64, false, 1, "-c:v ffv1"), path);
+    assert_ok(sample_clip(path, 16, 1));
+    assert_true(seen.visits >= 8);
+    assert_near(seen.samples[8].seconds, 60, 0.1);
+}
+
 TEST(false_key_frames_are_not_started_from)
 {
     skip_without_video();
@@ -279,6 +318,8 @@ int main(void)
         cmocka_unit_test(a_recording_that_begins_between_key_frames_starts_at_the_next),
         cmocka_unit_test(joined_streams_follow_on_and_may_change_size),
         cmocka_unit_test(seeking_and_skipping_give_the_frames_of_a_plain_decode),
+        cmocka_unit_test(a_jump_misses_no_parameter_set),
+        cmocka_unit_test(a_slow_transport_stream_keeps_its_gaps),
         cmocka_unit_test(false_key_frames_are_not_started_from),
         cmocka_unit_test(most_of_a_long_file_is_never_read),
     };

@@ -93,6 +93,16 @@ TEST(without_the_module_a_rank_says_what_is_missing)
     assert_contains(assert_status(alone, 0).out, "vit22 ");
 }
 
+TEST(a_launcher_that_mpi_cannot_join_is_an_error)
+{
+    skip_without_mpi();
+    assert_status(MPIRUN(1, "info"), 0);
+    char program[4096];
+    snprintf(program, sizeof program, "%s", program_path(NULL));
+    const char *const *as_if_several = WORDS("OMPI_COMM_WORLD_SIZE=2", program, "info");
+    assert_refused(MPIRUN_GROUPS({1, as_if_several, .program = "/usr/bin/env"}), 1, "MPI joined none");
+}
+
 TEST(a_job_speaks_once)
 {
     assert_string_equal(assert_status(MPIRUN(2, "--version"), 0).out, VIT22("--version").out);
@@ -118,6 +128,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(ranks_that_are_bound_apart_keep_their_cores),
         cmocka_unit_test(only_a_job_of_several_ranks_loads_mpi),
         cmocka_unit_test(without_the_module_a_rank_says_what_is_missing),
+        cmocka_unit_test(a_launcher_that_mpi_cannot_join_is_an_error),
         cmocka_unit_test(a_job_speaks_once),
         cmocka_unit_test(ranks_with_different_commands_stop),
     };

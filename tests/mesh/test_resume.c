@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "mesh/runs.h"
 
@@ -92,7 +93,7 @@ TEST(a_run_moves_between_meshes_and_one_process)
     wind_back("moved", 10);
     assert_contains(assert_status(MPIRUN(3, MOVING), 0).err, "on the mesh 2x2 and this is 3x1");
     wind_back("moved", 20);
-    assert_contains(assert_status(VIT22(MOVING), 0).err, "on the mesh 3x1 and this is 1x1");
+    assert_contains(assert_status(VIT22(MOVING, "--micro-batch=5"), 0).err, "on the mesh 3x1 and this is 1x1");
     wind_back("moved", 30);
     assert_contains(assert_status(MPIRUN(2, MOVING, "--mesh=1x2"), 0).err, "continuing after step 30");
     assert_follows("moved", want, STEPS);
@@ -128,7 +129,8 @@ TEST(a_signal_to_one_rank_saves_for_all)
     assert_int_not_equal(result.status, 0);
     assert_int_equal(count_matches(result.err, "the last checkpoint is"), 1);
     const char *last = scratch_path("paused/checkpoints/step-%08zu.safetensors", logged_steps(folder));
-    assert_status(VIT22("predict", "-m", last, scratch_path("photos/val")), 0);
+    assert_int_equal(symlink(last, scratch_path("link")), 0);
+    assert_status(VIT22("predict", "-m", scratch_path("link"), scratch_path("photos/val")), 0);
 }
 
 int main(void)

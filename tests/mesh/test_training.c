@@ -1,4 +1,6 @@
 /* A mesh computes what one process does. */
+#include <sys/stat.h>
+
 #include "mesh/runs.h"
 
 #define TWENTY_STEPS MESH_RUN, "--steps=20", "--eval-every=10"
@@ -91,6 +93,25 @@ TEST(trouble_on_one_rank_is_one_message)
     assert_false(exists(scratch_path("troubled")));
 }
 
+TEST(ranks_that_open_different_models_stop)
+{
+    const char *hosts[] = {scratch_path("first"), scratch_path("second")};
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(mkdir(hosts[i], 0700), 0);
+        const char *model = scratch_path("%s/model", i ? "second" : "first");
+        assert_status(VIT22("convert", "--arch=micro", SMALL_MODEL, "--seed", i ? "1" : "0", "-o", model), 0);
+    }
+    const char *const *words = WORDS(TRAIN_TO("spliced", "-m", "model", "--steps=1", "-q"));
+    assert_refused(MPIRUN_GROUPS({1, words, hosts[0]}, {1, words, hosts[1]}), 1, "differ on the model");
+}
+
+TEST(the_rank_with_least_memory_sets_the_micro_batch)
+{
+#define UNEQUAL TRAIN_TO("unequal", "--image-size=28", "--batch=100", "--steps=1", "--threads=1", "--recompute=off")
+    assert_status(MPIRUN_GROUPS({1, WORDS(UNEQUAL)}, {1, WORDS(UNEQUAL, "--max-memory=25M")}), 0);
+    assert_contains(read_file(scratch_path("unequal/run.json"), NULL), "\"micro_batch\": 1,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +123,8 @@ int main(void)
         cmocka_unit_test(a_benchmark_has_the_same_loss_on_any_mesh),
         cmocka_unit_test(what_a_mesh_cannot_do_is_refused_before_the_run),
         cmocka_unit_test(trouble_on_one_rank_is_one_message),
+        cmocka_unit_test(ranks_that_open_different_models_stop),
+        cmocka_unit_test(the_rank_with_least_memory_sets_the_micro_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

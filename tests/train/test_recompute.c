@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "model/budget.h"
 #include "practice.h"
 #include "train/trainer.h"
 
@@ -18,6 +19,12 @@ static int64_t room_for(const architecture *arch, const char *settings, int64_t 
 {
     recipe r = options_of(settings).recipe;
     return trainer_bytes(arch, &r, images, 1);
+}
+
+/* Where the micro-batch is automatic, a reserve is kept beside it. */
+static int64_t ample_for(const architecture *arch, const char *settings, int64_t images)
+{
+    return room_for(arch, settings, images) + budget_reserve(1);
 }
 
 static bool fit(const architecture *arch, const char *settings, int64_t bytes, recipe *r)
@@ -39,21 +46,31 @@ static void assert_choice(const architecture *arch, const char *settings, int64_
 TEST(a_smaller_micro_batch_comes_first_while_it_is_efficient)
 {
     architecture tiny = preset("tiny"), micro = preset("micro");
-    assert_choice(&tiny, "", room_for(&tiny, "", 8), 8, RECOMPUTE_OFF);
-    assert_choice(&tiny, "", room_for(&tiny, "", 1), 1, RECOMPUTE_OFF);
-    assert_choice(&micro, "", room_for(&micro, "", 3), 3, RECOMPUTE_OFF); /* 147 tokens */
-    assert_choice(&micro, "batch=4", room_for(&micro, "", 2), 4, RECOMPUTE_ON);
-    assert_choice(&micro, "batch=4 recompute=off", room_for(&micro, "", 2), 2, RECOMPUTE_OFF);
-    assert_choice(&micro, "batch=1", room_for(&micro, "", 2), 1, RECOMPUTE_OFF);
+    assert_choice(&tiny, "", ample_for(&tiny, "", 8), 8, RECOMPUTE_OFF);
+    assert_choice(&tiny, "", ample_for(&tiny, "", 1), 1, RECOMPUTE_OFF);
+    assert_choice(&tiny, "recompute=off", room_for(&tiny, "", 1), 1, RECOMPUTE_OFF);
+    assert_choice(&tiny, "", ample_for(&tiny, "", 8) - 1, 7, RECOMPUTE_OFF);
+    assert_choice(&micro, "", ample_for(&micro, "", 3), 3, RECOMPUTE_OFF); /* 147 tokens */
+    assert_choice(&micro, "batch=4", ample_for(&micro, "", 2), 4, RECOMPUTE_ON);
+    assert_choice(&micro, "batch=4 recompute=off", ample_for(&micro, "", 2), 2, RECOMPUTE_OFF);
+    assert_choice(&micro, "batch=1", ample_for(&micro, "", 2), 1, RECOMPUTE_OFF);
+}
+
+TEST(many_threads_get_a_head_each)
+{
+    architecture tiny = preset("tiny");
+    recipe r = options_of("batch=256").recipe;
+    assert_ok(trainer_fit(&tiny, (trainer_budget){.threads = 64, .max_memory = INT64_C(1) << 40}, &r, &err));
+    assert_in_range(r.micro_batch * tiny.heads, 64, 80);
 }
 
 TEST(it_recomputes_when_nothing_else_fits_or_when_told_to)
 {
     architecture tiny = preset("tiny");
-    assert_choice(&tiny, "", room_for(&tiny, "recompute=on", 2), 2, RECOMPUTE_ON);
+    assert_choice(&tiny, "", ample_for(&tiny, "recompute=on", 2), 2, RECOMPUTE_ON);
     assert_choice(&tiny, "micro-batch=16", room_for(&tiny, "", 16), 16, RECOMPUTE_OFF);
     assert_choice(&tiny, "micro-batch=16", room_for(&tiny, "", 16) - 1, 16, RECOMPUTE_ON);
-    assert_choice(&tiny, "recompute=on", room_for(&tiny, "", 8), 8, RECOMPUTE_ON);
+    assert_choice(&tiny, "recompute=on", ample_for(&tiny, "", 8), 8, RECOMPUTE_ON);
 }
 
 TEST(a_refusal_offers_recomputation_only_where_it_would_help)
@@ -119,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_smaller_micro_batch_comes_first_while_it_is_efficient),
+        cmocka_unit_test(many_threads_get_a_head_each),
         cmocka_unit_test(it_recomputes_when_nothing_else_fits_or_when_told_to),
         cmocka_unit_test(a_refusal_offers_recomputation_only_where_it_would_help),
         cmocka_unit_test(a_run_is_the_same_with_recomputation_and_may_change_to_it_when_resumed),

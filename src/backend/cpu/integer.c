@@ -120,8 +120,9 @@ static void multiply_task(void *context, int64_t index, int thread)
 static void multiply_slab(slab *s)
 {
     int64_t work = s->rows.count * s->stretch.count * s->job->c.cols;
-    int threads = (int)size_min(s->cpu->interface.threads, 1 + work / THREAD_WORTH);
-    int64_t wanted = threads > 1 ? ceil_div(threads * TASKS_PER_THREAD, s->runs) : 1;
+    int64_t useful = size_min(s->cpu->interface.threads, 1 + work / THREAD_WORTH);
+    int threads = useful > 1 ? s->cpu->interface.threads : 1; /* a smaller team would end the other threads */
+    int64_t wanted = useful > 1 ? ceil_div(useful * TASKS_PER_THREAD, s->runs) : 1;
     s->row_parts = size_min(wanted, ceil_div(s->rows.count, STRIP_ROWS));
     parallel_for(threads, s->rows.count, quantise_slab_row, s);
     parallel_for_uneven(threads, s->runs * s->row_parts, multiply_task, s);
