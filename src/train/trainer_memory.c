@@ -68,6 +68,7 @@ typedef struct {
     trainer_budget budget;
     recipe recipe; /* with the largest micro-batch that fits, or else the smallest that is allowed */
     bool fits;
+    bool is_tight; /* even one image at a time eats into the reserve */
 } candidate;
 
 static int64_t candidate_bytes(const void *context, int64_t images)
@@ -94,13 +95,14 @@ static candidate consider(const architecture *arch, trainer_budget budget, const
     if (automatic)
         c.recipe.micro_batch = even_split(recipe_rank_batch(r), size_max(1, most));
     c.fits = c.recipe.micro_batch <= most;
+    c.is_tight = automatic && candidate_bytes(&c, 1) > budget_limit(budget.max_memory) - budget_reserve(budget.threads);
     return c;
 }
 
 static bool worth_recomputing(const candidate *off, const candidate *on)
 {
     int64_t images = off->recipe.micro_batch;
-    if (!off->fits)
+    if (!off->fits || (off->is_tight && !on->is_tight))
         return candidate_bytes(on, images) < candidate_bytes(off, images);
     return size_mul(images, arch_tokens(off->arch)) < EFFICIENT_TOKENS && on->recipe.micro_batch >= 2 * images;
 }

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "fixtures/fixtures.h"
+#include "model/budget.h"
 #include "models.h"
 #include "support/test.h"
 
@@ -96,7 +97,7 @@ TEST(a_default_batch_shrinks_to_fit_but_a_chosen_one_is_refused)
 {
     const architecture *arch = &shared->card.arch;
     int64_t room_for_5 = model_bytes(arch, PRECISION_FP32) + predictor_bytes(arch, 1, 5);
-    predictor *p = predictor_new(shared, (predictor_options){1, 0, room_for_5}, &err);
+    predictor *p = predictor_new(shared, (predictor_options){1, 0, room_for_5 + budget_reserve(1)}, &err);
     assert_ok(p);
     assert_int_equal(predictor_batch(p), 5);
     predictor_free(p);

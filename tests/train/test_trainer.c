@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "base/random.h"
+#include "model/budget.h"
 #include "practice.h"
 #include "train/trainer.h"
 
@@ -335,11 +336,12 @@ TEST(the_automatic_micro_batch_is_an_even_split_that_fits)
     assert_int_equal(trainer_best_micro_batch(&tiny, 3), 3);
 
     recipe r = options_of("batch=8").recipe;
-    trainer_budget budget = {.threads = 1, .max_memory = trainer_bytes(&tiny, &r, 5, 1)};
+    trainer_budget budget = {.threads = 1, .max_memory = trainer_bytes(&tiny, &r, 5, 1) + budget_reserve(1)};
     assert_ok(trainer_fit(&tiny, budget, &r, &err));
     assert_int_equal(r.micro_batch, 4);
     assert_int_equal(r.recompute, RECOMPUTE_OFF);
     r.micro_batch = 8;
+    budget.max_memory -= budget_reserve(1);
     assert_fails(trainer_fit(&tiny, budget, &r, &err), VIT22_ERROR_MEMORY, "--micro-batch 5");
 }
 
