@@ -42,6 +42,8 @@ foreach(source IN LISTS benchmarks)
   target_link_libraries(${name} PRIVATE layer_train)
 endforeach()
 
+include(cmake/install.cmake)
+
 if(VIT22_TESTS)
   enable_testing()
   add_subdirectory(tests)

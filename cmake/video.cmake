@@ -10,8 +10,6 @@ if(VIT22_VIDEO)
 endif()
 
 if(can_decode_video)
-  find_package(Threads REQUIRED)
-  set(video_libraries Threads::Threads ${CMAKE_DL_LIBS})
   include_directories(SYSTEM ${ffmpeg_INCLUDE_DIRS})
   set_source_files_properties(src/media/ffmpeg.c PROPERTIES
                               COMPILE_DEFINITIONS FFMPEG_FOLDER="${ffmpeg_libavformat_LIBDIR}")

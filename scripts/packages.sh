@@ -13,16 +13,22 @@ build   gcc                     gcc          program:${CC:-cc}
 build   cmake                   cmake        program:cmake
 build   ninja-build             ninja        program:ninja
 build   pkg-config              pkgconf      program:pkg-config
+build   libarchive-dev          libarchive   library:libarchive
 build   libavcodec-dev          ffmpeg       library:libavcodec
 build   libavformat-dev         ffmpeg       library:libavformat
+build   libcsv-dev              libcsv       header:csv.h
 build   libcurl4-openssl-dev    curl         library:libcurl
 build   libexif-dev             libexif      library:libexif
+build   libgif-dev              giflib       header:gif_lib.h
+build   libheif-dev             libheif      library:libheif
 build   libjansson-dev          jansson      library:jansson
 build   libjpeg-dev             jpeg-turbo   library:libjpeg
 build   libopenmpi-dev          open-mpi     program:mpicc
 build   libpng-dev              libpng       library:libpng
 build   libswscale-dev          ffmpeg       library:libswscale
+build   libtiff-dev             libtiff      library:libtiff-4
 build   libutf8proc-dev         utf8proc     library:libutf8proc
+build   libwebp-dev             webp         library:libwebpdemux
 build   nettle-dev              nettle       library:nettle
 build   zlib1g-dev              zlib         library:zlib
 test    libcmocka-dev           cmocka       library:cmocka
@@ -64,6 +70,7 @@ is_present() {
     case $kind in
     program) has "${name%% *}" && return ;;
     library) pkg-config --exists "$name" 2>/dev/null && return ;;
+    header) echo "#include <$name>" | "${CC:-cc}" -E - &>/dev/null && return ;;
     module) python3 -c "import $name" 2>/dev/null && return ;;
     folder) [[ -d $name ]] && return ;;
     -) is_debian || return 0 ;;

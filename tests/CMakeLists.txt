@@ -87,4 +87,5 @@ if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
 endif()
 
 add_subdirectory(conformance)
+add_subdirectory(fuzz)
 add_subdirectory(parity)

@@ -1,16 +1,13 @@
 #include "import/hub_curl.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
+
+#include "base/library.h"
 
 static curl_functions curl;
 static bool loaded;
 
-static const struct {
-    const char *name;
-    void *pointer; /* to the member that gets it */
-} symbols[] = {
+static const library_symbol symbols[] = {
     {"curl_global_init", &curl.global_init},
     {"curl_free", &curl.free},
     {"curl_easy_init", &curl.easy_init},
@@ -30,25 +27,10 @@ static const struct {
     {"curl_url_cleanup", &curl.url_cleanup},
 };
 
-static bool find_symbols(void *library)
-{
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *function = dlsym(library, symbols[i].name);
-        if (!function)
-            return false;
-        memcpy(symbols[i].pointer, &function, sizeof function);
-    }
-    return true;
-}
-
-/* The library stays until the process ends. */
 static void load(void)
 {
-    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"};
-    for (size_t i = 0; !loaded && i < COUNT_OF(names); i++) {
-        void *library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-        loaded = library && find_symbols(library) && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-    }
+    static const char *const files[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib", NULL};
+    loaded = library_load(files, symbols, COUNT_OF(symbols)) && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
 const curl_functions *hub_curl_load(vit22_error *err)
