@@ -39,6 +39,6 @@ typedef struct {
 } command;
 
 extern const command train_command, eval_command, predict_command, info_command, bench_command, diagnose_command,
-    sweep_command, probe_command, calibrate_command, embed_command, convert_command;
+    sweep_command, probe_command, calibrate_command, embed_command, convert_command, check_command, split_command;
 
 #endif

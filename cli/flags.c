@@ -25,6 +25,8 @@ static const flag own_flags[] = {
      OWN(.name = "output", .help = "The array to write; X.paths.txt gets each row's file", .value_name = "X.npy",
          .commands = VIT22_EMBED),
      'o'},
+    {FLAG_OUTPUT,
+     OWN(.name = "output", .help = "The manifest to write", .value_name = "FILE.csv", .commands = VIT22_SPLIT), 'o'},
     {FLAG_TOP, OWN(.name = "top", .help = "Classes to show for each image", .value_name = "K", .default_text = "1",
                    .commands = VIT22_PREDICT)},
     {FLAG_LOGITS, OWN(.name = "logits", .help = "Add every class's logit, before temperature", .bare = 1,

@@ -104,7 +104,9 @@ enum {
     VIT22_PROBE = 128,
     VIT22_CALIBRATE = 256,
     VIT22_EMBED = 512,
-    VIT22_CONVERT = 1024
+    VIT22_CONVERT = 1024,
+    VIT22_CHECK = 2048,
+    VIT22_SPLIT = 4096
 };
 
 /* A row of the table of options. Its strings are static. */
@@ -259,8 +261,8 @@ VIT22_API const char *vit22_table_text(const vit22_table *table, size_t row, con
 VIT22_API void vit22_table_free(vit22_table *table);
 
 /* ---- Training, scoring and timing ----
- * `data` is a folder of IDX files or of class folders. With the option "frames", or a model that has frames, the
- * class folders hold videos, and what is said of images holds for clips. `observer` and `result` may be NULL. A share
+ * `data` is class folders, a manifest, tar shards or IDX files. With the option "frames", or a model that has frames,
+ * its files are videos, and what is said of images holds for clips. `observer` and `result` may be NULL. A share
  * runs from 0 to 1, a figure that is unknown is NaN, and the strings in a result are static. The caller frees a table,
  * which is NULL after a failure. */
 
@@ -357,6 +359,36 @@ typedef struct vit22_bench_result {
  * option "profile" the table, which may be NULL, has a row for each operation; without it, it is set to NULL. */
 VIT22_API vit22_status vit22_bench(const vit22_options *options, const vit22_observer *observer,
                                    vit22_bench_result *result, vit22_table **profile, vit22_error *err);
+
+/* ---- Checking and splitting data ----
+ * As in training. Both read "similar", "group", "frames" and "threads". */
+
+typedef struct vit22_check_result {
+    size_t size;
+    int64_t count, classes; /* the first is of the images that can be read */
+    double imbalance;       /* the largest class over the smallest */
+    int64_t problems;       /* of all kinds, among which are these: */
+    int64_t unreadable;
+    int64_t duplicates, leaks; /* copies within a split; copies, and members of a group, in another */
+} vit22_check_result;
+
+/* Decodes every file. The tables, which may be NULL, have a row for each class and for each problem. A problem is no
+ * failure of the call. */
+VIT22_API vit22_status vit22_check(const char *data, const vit22_options *options, const vit22_observer *observer,
+                                   vit22_check_result *result, vit22_table **classes, vit22_table **problems,
+                                   vit22_error *err);
+
+typedef struct vit22_split_result {
+    size_t size;
+    int64_t train_count, validation_count, test_count;
+    int64_t skipped;            /* as damaged */
+    int64_t duplicates, groups; /* that were kept together */
+} vit22_split_result;
+
+/* Saves a manifest that has a split for each file. Also reads "val-fraction", "test-fraction", "seed", "strict" and
+ * "force". */
+VIT22_API vit22_status vit22_split(const char *data, const char *output, const vit22_options *options,
+                                   const vit22_observer *observer, vit22_split_result *result, vit22_error *err);
 
 /* ---- Sweeping and diagnosing ----
  * As in training. `table` may be NULL. */

@@ -22,6 +22,10 @@ char *path_join(const char *folder, const char *name, vit22_error *err);
 /* What follows the last slash. */
 const char *path_name(const char *path);
 
+/* What leads from one folder into another, such as "../b/", or "" if they are the same. It is absolute if they share
+ * only the root. "" stands for the working folder. The caller frees it with mem_free. */
+char *folder_route(const char *from, const char *to, vit22_error *err);
+
 /* The names in a folder, without "." and "..", in natural order. */
 bool folder_list(const char *path, text_list *names, vit22_error *err);
 /* Makes missing parents too. */

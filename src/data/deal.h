@@ -17,8 +17,8 @@ typedef struct {
     uint64_t seed;
 } deal_options;
 
-/* Every class gets a training sample. Without bundles, each class is within one sample of its shares, and so is the
- * whole. A split that is wanted but would be empty is VIT22_ERROR_USAGE. */
+/* Every class gets a training sample. Without bundles, its parts that are held out are within one sample of their
+ * shares. A split that is wanted but would be empty is VIT22_ERROR_USAGE. */
 bool deal(dealt_sample *samples, int64_t count, deal_options options, vit22_error *err);
 
 #endif

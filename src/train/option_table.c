@@ -14,10 +14,13 @@ static const field job_fields[] = {
     {"model", FIELD_TEXT, AT(model), 0, 0, NULL,
      "A model file, checkpoint, run folder, downloaded folder or hf:OWNER/NAME"},
     {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
-    {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Stop at a damaged file instead of skipping it"},
+    {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Fail at a damaged file instead of skipping it; for check, at any problem"},
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
     {"profile", FIELD_SWITCH, AT(profile), 0, 0, NULL, "Also give the time and speed of each operation"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
+    {"test-fraction", FIELD_REAL, AT(test_fraction), 0, 0.999, NULL, "Share of each class for the test split"},
+    {"similar", FIELD_SWITCH, AT(similar), 0, 0, NULL, "Also take resized and recompressed pictures for duplicates"},
+    {"group", FIELD_TEXT, AT(group), 0, 0, NULL, "Finds in a path the name of a group that must stay in one split"},
     {"seeds", FIELD_INT, AT(seeds), 1, 1e6, NULL, "Runs of each combination, with seeds that count up from --seed"},
     {"frames", FIELD_INT, AT(frames), 0, MOST_FRAMES, NULL,
      "Take videos, and sample this many frames of each; 0 takes images"},
@@ -63,6 +66,7 @@ enum {
     IN_LOADERS = IN_RUNNERS | IN_INFO | IN_CONVERT,                                                  /* take a model */
     IN_PLANS = IN_TRAIN | IN_INFO | IN_BENCH, /* size a training step */
     IN_DESIGNS = IN_PLANS | IN_CONVERT,       /* take an architecture */
+    IN_SURVEYS = IN_CHECK | IN_SPLIT, /* read images without a model */
     IN_ALL = IN_PLANS | IN_RUNNERS
 };
 
@@ -126,15 +130,18 @@ static const row rows[] = {
     {"Loss and noise", "smoothing", "X", "0", IN_TRAIN},
     {"Loss and noise", "drop-path", "X", "0", IN_TRAIN},
     {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
-    {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CALIBRATE | IN_CONVERT},
+    {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CALIBRATE | IN_CONVERT | IN_SPLIT},
 
-    {"Data", "val-fraction", "X", "0; in a sweep, 0.1 if there is no validation split", IN_TRAIN | IN_CALIBRATE},
+    {"Data", "val-fraction", "X", "0; 0.1 for split, and for a sweep without a validation split", IN_TRAIN | IN_CALIBRATE | IN_SPLIT},
+    {"Data", "test-fraction", "X", "0.1", IN_SPLIT},
+    {"Data", "group", "REGEX", "a manifest's group column", IN_SURVEYS},
+    {"Data", "similar", NULL, NULL, IN_SURVEYS},
     {"Data", "val-seed", "N", "the value of --seed", IN_TRAIN | IN_CALIBRATE},
     {"Data", "split", "NAME", "test, else validation, else everything", IN_EVAL | IN_DIAGNOSE},
-    {"Data", "strict", NULL, NULL, IN_RUNNERS},
+    {"Data", "strict", NULL, NULL, IN_RUNNERS | IN_SURVEYS},
     {"Data", "cache-dir", "DIR", "vit22 in XDG_CACHE_HOME", IN_RUNNERS & ~IN_PREDICT & ~IN_EMBED},
 
-    {"Video", "frames", "N", "the model's; else 0, or 16 for a video that is named", IN_RUNNERS},
+    {"Video", "frames", "N", "the model's; else 0, or 16 for a video that is named", IN_RUNNERS | IN_SURVEYS},
     {"Video", "views", "K", "1", IN_RUNNERS},
 
     {"Probe", "shots", "K", "every image", IN_PROBE},
@@ -158,9 +165,9 @@ static const row rows[] = {
     {"Run folder", "resume", NULL, NULL, IN_TRAIN},
     {"Run folder", "from", "RUN|CHECKPOINT", NULL, IN_TRAIN},
 
-    {"General", "force", NULL, NULL, (IN_RUNNERS & ~IN_DIAGNOSE) | IN_CONVERT},
+    {"General", "force", NULL, NULL, (IN_RUNNERS & ~IN_DIAGNOSE) | IN_CONVERT | IN_SPLIT},
     {"General", "config", "FILE", NULL, IN_TRAIN | IN_INFO},
-    {"General", "threads", "N", "all that the process may use", IN_ALL | IN_CONVERT},
+    {"General", "threads", "N", "all that the process may use", IN_ALL | IN_CONVERT | IN_SURVEYS},
     {"General", "max-memory", "SIZE", "what the machine has", IN_ALL | IN_CONVERT},
 
     {"Ranks", "mesh", "DATAxMODEL", "all on the data axis", IN_PLANS},

@@ -19,7 +19,9 @@ typedef enum {
     IN_PROBE = 128,
     IN_CALIBRATE = 256,
     IN_EMBED = 512,
-    IN_CONVERT = 1024
+    IN_CONVERT = 1024,
+    IN_CHECK = 2048,
+    IN_SPLIT = 4096
 } option_use;
 
 /* What to work on, and how to use the machine. Texts are empty, and numbers 0, where they are left to the command. */
@@ -37,6 +39,10 @@ typedef struct {
     double l2, min_confidence;
     bool balance;
     char report[FIELD_TEXT_SIZE], cache_dir[FIELD_TEXT_SIZE];
+
+    bool similar;
+    char group[FIELD_TEXT_SIZE];
+    double test_fraction;
 
     bool force, resume;
     char from[FIELD_TEXT_SIZE];

@@ -44,7 +44,7 @@ const field recipe_fields[] = {
     {"drop-path", FIELD_REAL, AT(drop_path), 0, 0.999, NULL, "Chance that an image skips the last block"},
     {"augment", FIELD_CHOICE, AT(augment), 0, 0, augment_level_names,
      "Light crops and flips; strong adds RandAugment, mixup and CutMix"},
-    {"val-fraction", FIELD_REAL, AT(val_fraction), 0, 0.999, NULL, "Share of the training split to hold out"},
+    {"val-fraction", FIELD_REAL, AT(val_fraction), 0, 0.999, NULL, "Share of each class to hold out for validation"},
     {"seed", FIELD_INT, AT(seed), 0, 0x1p53, NULL, "Decides the first weights, the order of the data and all noise"},
     {0},
 };

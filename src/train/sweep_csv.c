@@ -2,22 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/file.h"
-
-/* With a comma after it. A spreadsheet takes a cell that starts with one of these marks for a formula, even after
- * spaces, unless an apostrophe comes first. */
-static void append_text(text_buffer *csv, const char *text)
-{
-    const char *first = text + strspn(text, " ");
-    bool formula = *first != '\0' && strchr("=+-@\t\r\n", *first);
-    bool quoted = formula || strpbrk(text, ",;\"\t\r\n");
-    buffer_format(csv, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *text; text++)
-        buffer_append(csv, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    buffer_format(csv, "%s,", quoted ? "\"" : "");
-}
+#include "format/csv_write.h"
 
 static void append_outcome(text_buffer *csv, const sweep_run *run)
 {
@@ -44,12 +31,12 @@ bool sweep_csv_save(const char *path, const sweep_results *results, vit22_error 
     const grid *g = &results->grid;
     text_buffer csv = {0};
     for (int axis = 0; axis <= g->key_count; axis++)
-        append_text(&csv, sweep_column(g->axes[axis].key).text);
+        csv_write_text(&csv, sweep_column(g->axes[axis].key).text, ",");
     buffer_format(&csv, "status,verdict,last_step,loss,initial_loss,accuracy,logit,largest_logit,entropy,"
                         "images_per_s,mfu,run\r\n");
     for (int64_t run = 0; run < g->runs; run++) {
         for (int axis = 0; axis <= g->key_count; axis++)
-            append_text(&csv, grid_value(g, axis, run));
+            csv_write_text(&csv, grid_value(g, axis, run), ",");
         append_outcome(&csv, &results->runs[run]);
         buffer_format(&csv, "%s\r\n", grid_name(g, run).text);
     }
