@@ -48,7 +48,9 @@ static void add_sample(table_draft *draft, const char *column, const data_sample
 {
     text_buffer name = {0};
     if (sample)
-        buffer_format(&name, sample->idx ? "%s[%lld]" : "%s", sample->path, (long long)sample->item);
+        buffer_format(&name, "%s", sample->path);
+    if (sample && sample->idx)
+        buffer_format(&name, "[%lld]", (long long)sample->item);
     draft->failed |= name.failed;
     api_table_text(draft, column, name.text);
     buffer_free(&name);
