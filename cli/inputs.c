@@ -135,7 +135,7 @@ static vit22_error folder_failure(const inputs *list, const char *folder, input_
     vit22_error failure = {VIT22_ERROR_DAMAGED};
     snprintf(failure.message, sizeof failure.message, "%.800s: this folder holds %s", folder,
              kind == INPUT_IDX_FOLDER ? "IDX files, which train, probe, calibrate and eval read; this command needs "
-                                        "PNG or JPEG files"
+                                        "image files"
              : list->wants_videos     ? "no videos"
                                       : "no images or videos");
     return failure;

@@ -9,7 +9,8 @@ file(GLOB fixture_sources CONFIGURE_DEPENDS fixtures/*.c)
 add_library(test_fixtures STATIC ${fixture_sources})
 target_link_libraries(test_fixtures PUBLIC test_support PkgConfig::images PkgConfig::formats)
 target_include_directories(test_fixtures PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(test_fixtures PUBLIC CAN_DECODE_VIDEO=$<BOOL:${can_decode_video}>)
+target_compile_definitions(test_fixtures PUBLIC CAN_DECODE_VIDEO=$<BOOL:${can_decode_video}>
+                           CAN_DECODE_TIFF=$<BOOL:${can_decode_tiff}> CAN_DECODE_HEIF=$<BOOL:${can_decode_heif}>)
 
 # register_test(NAME command...). A test that exits with 77 was skipped.
 function(register_test name)
@@ -44,7 +45,7 @@ endfunction()
 
 add_tests(base layer_base)
 add_tests(format layer_format)
-add_tests(media layer_media test_fixtures)
+add_tests(media layer_media test_fixtures ${image_writers})
 add_tests(model layer_model)
 add_tests(data layer_data test_fixtures)
 add_tests(import layer_import test_fixtures)

@@ -20,7 +20,7 @@ bool listing_is_junk(const char *name)
 
 /* ---- Which files are wanted ---- */
 
-static bool holds_image(const char *path, bool *holds, vit22_error *err)
+static bool holds_image(const char *path, bool has_extension, bool *holds, vit22_error *err)
 {
     file_reader *reader = file_open(path, err);
     if (!reader)
@@ -30,21 +30,23 @@ static bool holds_image(const char *path, bool *holds, vit22_error *err)
     bool ok = file_read_at(reader, 0, start, size, err);
     file_close(reader);
     const char *format = ok ? decode_format_name(start, size) : NULL;
-    *holds = format && strcmp(format, "TIFF") != 0; /* under another name, that is a camera's raw file */
+    /* Under another extension, a TIFF is a camera's raw file. */
+    *holds = format && !(has_extension && strcmp(format, "TIFF") == 0);
     return ok;
 }
 
 static bool is_image(const char *path, path_kind kind, bool *is, vit22_error *err)
 {
-    static const char *const images[] = {"jpg", "jpeg", "jpe", "jfif", "png",  "webp", "gif",
-                                         "tif", "tiff", "bmp", "heic", "heif", "avif", NULL};
+    static const char *const images[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "webp", "gif", "tif",
+                                         "tiff", "btf",  "tf8",  "bmp",  "dib",  "pbm",  "pgm", "ppm",
+                                         "pnm",  "heic", "heif", "hif",  "avif", NULL};
     static const char *const videos_of_jpegs[] = {"mjpg", "mjpeg", NULL};
     const char *dot = strrchr(path_name(path), '.');
     const char *extension = dot ? dot + 1 : "";
     *is = kind != PATH_OTHER && name_is_among(extension, images);
     if (*is || kind != PATH_FILE || name_is_among(extension, videos_of_jpegs))
         return true;
-    return holds_image(path, is, err);
+    return holds_image(path, dot != NULL, is, err);
 }
 
 static bool is_wanted(const char *path, path_kind kind, media_kind wanted, bool *is, vit22_error *err)

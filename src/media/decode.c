@@ -11,21 +11,27 @@ typedef bool (*decoder)(const uint8_t *bytes, size_t size, image *img, int *orie
 typedef struct {
     const char *name;
     const char *signature; /* '?' stands for any byte, and '0' for a zero byte */
-    decoder decode, skim;  /* the second is the cheapest that fails on the same files */
+    decoder decode, skim;  /* the second is optional: a cheaper one that fails on the same files */
 } image_format;
 
 static const image_format formats[] = {
     {"JPEG", "\xFF\xD8\xFF", decode_jpeg, skim_jpeg},
-    {"PNG", "\x89PNG\r\n\x1A\n", decode_png, decode_png},
-    {"WebP", "RIFF????WEBP"},
-    {"GIF", "GIF8?a"},
-    {"TIFF", "II*0"},
-    {"TIFF", "MM0*"},
-    {"BMP", "BM?????????????000"},
-    {"AVIF", "????ftypavi"},
-    {"HEIC", "????ftyphei"},
-    {"HEIC", "????ftypmif1"},
+    {"PNG", "\x89PNG\r\n\x1A\n", decode_png},
+    {"WebP", "RIFF????WEBP", decode_webp},
+    {"GIF", "GIF8?a", decode_gif},
+    {"TIFF", "II*0", decode_tiff},
+    {"TIFF", "MM0*", decode_tiff},
+    {"TIFF", "II+0\b000", decode_tiff},
+    {"TIFF", "MM0+0\b00", decode_tiff},
+    {"BMP", "BM?????????????000", decode_bmp},
+    {"AVIF", "????ftypavi", decode_avif},
+    {"AVIF", "????ftypmif1????avif", decode_avif},
+    {"AVIF", "????ftypmif1????????avif", decode_avif},
+    {"HEIC", "????ftyphei", decode_heic},
+    {"HEIC", "????ftypmif1", decode_heic},
 };
+
+static const image_format pnm = {"PNM", .decode = decode_pnm};
 
 static bool has_signature(const uint8_t *bytes, size_t size, const char *signature)
 {
@@ -42,7 +48,7 @@ static const image_format *find_format(const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (has_signature(bytes, size, formats[i].signature))
             return &formats[i];
-    return NULL;
+    return starts_as_pnm(bytes, size) ? &pnm : NULL;
 }
 
 const char *decode_format_name(const uint8_t *bytes, size_t size)
@@ -67,14 +73,11 @@ static const char *describe_stranger(const uint8_t *bytes, size_t size)
 static const image_format *readable_format(const uint8_t *bytes, size_t size, vit22_error *err)
 {
     const image_format *format = find_format(bytes, size);
-    if (format && format->decode)
-        return format;
-    if (format)
-        error_set(err, VIT22_ERROR_UNSUPPORTED, "this build cannot read %s images; convert it to JPEG or PNG",
-                  format->name);
-    else
-        error_set(err, VIT22_ERROR_DAMAGED, "expected a JPEG or PNG image, found %s", describe_stranger(bytes, size));
-    return NULL;
+    if (!format)
+        error_set(err, VIT22_ERROR_DAMAGED,
+                  "expected a JPEG, PNG, WebP, TIFF, BMP, GIF, PNM, HEIC or AVIF image, found %s",
+                  describe_stranger(bytes, size));
+    return format;
 }
 
 bool decode_bytes(const uint8_t *bytes, size_t size, image *img, vit22_error *err)
@@ -89,7 +92,7 @@ bool decode_check(const uint8_t *bytes, size_t size, vit22_error *err)
     const image_format *format = readable_format(bytes, size, err);
     image unused = {0};
     int orientation;
-    bool ok = format && format->skim(bytes, size, &unused, &orientation, err);
+    bool ok = format && (format->skim ? format->skim : format->decode)(bytes, size, &unused, &orientation, err);
     image_free(&unused);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* Image files to upright pixels. The format is told from the content, never from the name.
- * A cut-off, empty, oversized or unrecognised file is VIT22_ERROR_DAMAGED; a known format with no decoder here is
+ * A cut-off, empty, oversized or unrecognised file is VIT22_ERROR_DAMAGED; one whose decoder is missing is
  * VIT22_ERROR_UNSUPPORTED. These functions may run on many threads at once. */
 #ifndef VIT22_MEDIA_DECODE_H
 #define VIT22_MEDIA_DECODE_H

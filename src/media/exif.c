@@ -23,7 +23,9 @@ static bool parse(const uint8_t *bytes, size_t size, int *orientation, vit22_err
 
 bool exif_read_orientation(const uint8_t *block, size_t size, int *orientation, vit22_error *err)
 {
-    /* libexif wants the header, which a PNG does not store. */
+    if (size > sizeof EXIF_HEADER && memcmp(block, EXIF_HEADER, sizeof EXIF_HEADER) == 0)
+        return parse(block, size, orientation, err);
+    /* libexif wants the header, which PNG and WebP should not store. */
     uint8_t *whole = mem_alloc(sizeof EXIF_HEADER + size, 1, err);
     if (!whole)
         return false;

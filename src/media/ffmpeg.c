@@ -1,26 +1,15 @@
 #include "media/ffmpeg.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
-
-#ifdef __APPLE__
-#define LIBRARY(name, major) "lib" name "." AV_STRINGIFY(major) ".dylib"
-#else
-#define LIBRARY(name, major) "lib" name ".so." AV_STRINGIFY(major)
-#endif
-/* Structures differ between major versions, so only those of the headers will do. */
-#define AVFORMAT LIBRARY("avformat", LIBAVFORMAT_VERSION_MAJOR)
-#define SWSCALE LIBRARY("swscale", LIBSWSCALE_VERSION_MAJOR)
+#include "media/lazy.h"
 
 ffmpeg_functions ffmpeg;
 
-static bool loaded;
-static char load_failure[256], versions[96];
+static char versions[96];
 
 static _Thread_local ffmpeg_log heard;
 
@@ -80,87 +69,62 @@ bool ffmpeg_check(int code, const char *what, vit22_error *err)
 
 /* ---- Loading ---- */
 
-static const struct {
-    const char *name;
-    void *pointer; /* to the member that gets it */
-} symbols[] = {
-    {"av_find_input_format", &ffmpeg.av_find_input_format},
-    {"av_frame_alloc", &ffmpeg.av_frame_alloc},
-    {"av_frame_free", &ffmpeg.av_frame_free},
-    {"av_frame_get_buffer", &ffmpeg.av_frame_get_buffer},
-    {"av_frame_get_side_data", &ffmpeg.av_frame_get_side_data},
-    {"av_frame_move_ref", &ffmpeg.av_frame_move_ref},
-    {"av_frame_ref", &ffmpeg.av_frame_ref},
-    {"av_frame_unref", &ffmpeg.av_frame_unref},
-    {"av_free", &ffmpeg.av_free},
-    {"av_log_set_callback", &ffmpeg.av_log_set_callback},
-    {"av_malloc", &ffmpeg.av_malloc},
-    {"av_packet_alloc", &ffmpeg.av_packet_alloc},
-    {"av_packet_free", &ffmpeg.av_packet_free},
-    {"av_packet_get_side_data", &ffmpeg.av_packet_get_side_data},
-    {"av_packet_unref", &ffmpeg.av_packet_unref},
-    {"av_pix_fmt_desc_get", &ffmpeg.av_pix_fmt_desc_get},
-    {"av_read_frame", &ffmpeg.av_read_frame},
-    {"av_rescale_rnd", &ffmpeg.av_rescale_rnd},
-    {"av_seek_frame", &ffmpeg.av_seek_frame},
-    {"av_strdup", &ffmpeg.av_strdup},
-    {"av_strerror", &ffmpeg.av_strerror},
-    {"avcodec_alloc_context3", &ffmpeg.avcodec_alloc_context3},
-    {"avcodec_default_get_format", &ffmpeg.avcodec_default_get_format},
-    {"avcodec_descriptor_get", &ffmpeg.avcodec_descriptor_get},
-    {"avcodec_find_decoder", &ffmpeg.avcodec_find_decoder},
-    {"avcodec_flush_buffers", &ffmpeg.avcodec_flush_buffers},
-    {"avcodec_free_context", &ffmpeg.avcodec_free_context},
-    {"avcodec_get_class", &ffmpeg.avcodec_get_class},
-    {"avcodec_get_name", &ffmpeg.avcodec_get_name},
-    {"avcodec_open2", &ffmpeg.avcodec_open2},
-    {"avcodec_parameters_to_context", &ffmpeg.avcodec_parameters_to_context},
-    {"avcodec_receive_frame", &ffmpeg.avcodec_receive_frame},
-    {"avcodec_send_packet", &ffmpeg.avcodec_send_packet},
-    {"avcodec_version", &ffmpeg.avcodec_version},
-    {"avformat_alloc_context", &ffmpeg.avformat_alloc_context},
-    {"avformat_close_input", &ffmpeg.avformat_close_input},
-    {"avformat_get_class", &ffmpeg.avformat_get_class},
-    {"avformat_index_get_entry_from_timestamp", &ffmpeg.avformat_index_get_entry_from_timestamp},
-    {"avformat_open_input", &ffmpeg.avformat_open_input},
-    {"avformat_version", &ffmpeg.avformat_version},
-    {"avio_alloc_context", &ffmpeg.avio_alloc_context},
-    {"avio_context_free", &ffmpeg.avio_context_free},
-    {"sws_freeContext", &ffmpeg.sws_freeContext},
-    {"sws_getCachedContext", &ffmpeg.sws_getCachedContext},
-    {"sws_getCoefficients", &ffmpeg.sws_getCoefficients},
-    {"sws_scale", &ffmpeg.sws_scale},
-    {"sws_setColorspaceDetails", &ffmpeg.sws_setColorspaceDetails},
-    {"swscale_version", &ffmpeg.swscale_version},
+/* libavformat brings libavcodec and libavutil with it. */
+static const library_symbol avformat_symbols[] = {
+    {LAZY_SYMBOL(ffmpeg, av_find_input_format)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_alloc)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_free)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_get_buffer)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_get_side_data)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_move_ref)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_ref)},
+    {LAZY_SYMBOL(ffmpeg, av_frame_unref)},
+    {LAZY_SYMBOL(ffmpeg, av_free)},
+    {LAZY_SYMBOL(ffmpeg, av_log_set_callback)},
+    {LAZY_SYMBOL(ffmpeg, av_malloc)},
+    {LAZY_SYMBOL(ffmpeg, av_new_packet)},
+    {LAZY_SYMBOL(ffmpeg, av_packet_alloc)},
+    {LAZY_SYMBOL(ffmpeg, av_packet_free)},
+    {LAZY_SYMBOL(ffmpeg, av_packet_get_side_data)},
+    {LAZY_SYMBOL(ffmpeg, av_packet_unref)},
+    {LAZY_SYMBOL(ffmpeg, av_pix_fmt_desc_get)},
+    {LAZY_SYMBOL(ffmpeg, av_read_frame)},
+    {LAZY_SYMBOL(ffmpeg, av_read_image_line)},
+    {LAZY_SYMBOL(ffmpeg, av_rescale_rnd)},
+    {LAZY_SYMBOL(ffmpeg, av_seek_frame)},
+    {LAZY_SYMBOL(ffmpeg, av_strdup)},
+    {LAZY_SYMBOL(ffmpeg, av_strerror)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_alloc_context3)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_default_get_format)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_descriptor_get)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_find_decoder)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_flush_buffers)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_free_context)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_get_class)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_get_name)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_open2)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_parameters_to_context)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_receive_frame)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_send_packet)},
+    {LAZY_SYMBOL(ffmpeg, avcodec_version)},
+    {LAZY_SYMBOL(ffmpeg, avformat_alloc_context)},
+    {LAZY_SYMBOL(ffmpeg, avformat_close_input)},
+    {LAZY_SYMBOL(ffmpeg, avformat_get_class)},
+    {LAZY_SYMBOL(ffmpeg, avformat_index_get_entry_from_timestamp)},
+    {LAZY_SYMBOL(ffmpeg, avformat_open_input)},
+    {LAZY_SYMBOL(ffmpeg, avformat_version)},
+    {LAZY_SYMBOL(ffmpeg, avio_alloc_context)},
+    {LAZY_SYMBOL(ffmpeg, avio_context_free)},
 #if !FFMPEG_HAS_CODED_SIDE_DATA
-    {"av_stream_get_side_data", &ffmpeg.av_stream_get_side_data},
+    {LAZY_SYMBOL(ffmpeg, av_stream_get_side_data)},
 #endif
 };
 
-/* The second path is where the build found it, which the system may not search. */
-static void *open_library(const char *name, const char *path)
-{
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    if (library)
-        return library;
-    const char *reason = dlerror();
-    snprintf(load_failure, sizeof load_failure, "%s", reason ? reason : name);
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-}
-
-/* libavformat brings libavcodec and libavutil with it. */
-static bool find_symbols(void *avformat, void *swscale)
-{
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *function = dlsym(text_starts_with(symbols[i].name, "sws") ? swscale : avformat, symbols[i].name);
-        if (!function) {
-            snprintf(load_failure, sizeof load_failure, "they lack %s", symbols[i].name);
-            return false;
-        }
-        memcpy(symbols[i].pointer, &function, sizeof function);
-    }
-    return true;
-}
+static const library_symbol swscale_symbols[] = {
+    {LAZY_SYMBOL(ffmpeg, sws_freeContext)},          {LAZY_SYMBOL(ffmpeg, sws_getCachedContext)},
+    {LAZY_SYMBOL(ffmpeg, sws_getCoefficients)},      {LAZY_SYMBOL(ffmpeg, sws_scale)},
+    {LAZY_SYMBOL(ffmpeg, sws_setColorspaceDetails)}, {LAZY_SYMBOL(ffmpeg, swscale_version)},
+};
 
 static void add_version(const char *name, unsigned version)
 {
@@ -169,28 +133,27 @@ static void add_version(const char *name, unsigned version)
              AV_VERSION_MINOR(version), AV_VERSION_MICRO(version));
 }
 
-/* The libraries stay until the process ends. */
-static void load(void)
+static void start(void)
 {
-    void *avformat = open_library(AVFORMAT, FFMPEG_FOLDER "/" AVFORMAT);
-    void *swscale = avformat ? open_library(SWSCALE, FFMPEG_FOLDER "/" SWSCALE) : NULL;
-    loaded = swscale && find_symbols(avformat, swscale);
-    if (!loaded)
-        return;
     ffmpeg.av_log_set_callback(hear);
     add_version("libavformat", ffmpeg.avformat_version());
     add_version(", libavcodec", ffmpeg.avcodec_version());
     add_version(", libswscale", ffmpeg.swscale_version());
 }
 
+/* Structures differ between major versions, so only those of the headers will do. */
+#define AVFORMAT_MAJOR AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR)
+#define SWSCALE_MAJOR AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR)
+#define PURPOSE "video, BMP and PNM through FFmpeg"
+#define PACKAGES "libavformat" AVFORMAT_MAJOR " and libswscale" SWSCALE_MAJOR
+
 bool ffmpeg_load(vit22_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return loaded || FAIL(err, VIT22_ERROR_UNSUPPORTED,
-                          "reading video needs FFmpeg's " AVFORMAT " and " SWSCALE
-                          "; install them (on Debian, libavformat%d and libswscale%d): %s",
-                          LIBAVFORMAT_VERSION_MAJOR, LIBSWSCALE_VERSION_MAJOR, load_failure);
+    static lazy_library avformat = {
+        PURPOSE, PACKAGES, {LAZY_FILES("avformat", AVFORMAT_MAJOR)}, avformat_symbols, COUNT_OF(avformat_symbols)};
+    static lazy_library swscale = {
+        PURPOSE, PACKAGES, {LAZY_FILES("swscale", SWSCALE_MAJOR)}, swscale_symbols, COUNT_OF(swscale_symbols), start};
+    return lazy_load(&avformat, err) && lazy_load(&swscale, err);
 }
 
 const char *ffmpeg_versions(void)

@@ -25,12 +25,14 @@ typedef struct {
     __typeof__(av_free) *av_free;
     __typeof__(av_log_set_callback) *av_log_set_callback;
     __typeof__(av_malloc) *av_malloc;
+    __typeof__(av_new_packet) *av_new_packet;
     __typeof__(av_packet_alloc) *av_packet_alloc;
     __typeof__(av_packet_free) *av_packet_free;
     __typeof__(av_packet_get_side_data) *av_packet_get_side_data;
     __typeof__(av_packet_unref) *av_packet_unref;
     __typeof__(av_pix_fmt_desc_get) *av_pix_fmt_desc_get;
     __typeof__(av_read_frame) *av_read_frame;
+    __typeof__(av_read_image_line) *av_read_image_line;
     __typeof__(av_rescale_rnd) *av_rescale_rnd;
     __typeof__(av_seek_frame) *av_seek_frame;
     __typeof__(av_strdup) *av_strdup;

@@ -60,19 +60,8 @@ static bool read_orientation(const struct jpeg_decompress_struct *jpeg, int *ori
     const size_t header = sizeof EXIF_HEADER;
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
         if (marker->data_length > header && memcmp(marker->data, EXIF_HEADER, header) == 0)
-            return exif_read_orientation(marker->data + header, marker->data_length - header, orientation, err);
+            return exif_read_orientation(marker->data, marker->data_length, orientation, err);
     return true;
-}
-
-/* In place. Inks are stored inverted, as Adobe's programs write them and as Pillow assumes. */
-static void cmyk_to_rgb(image *img)
-{
-    for (int64_t i = 0; i < img->width * img->height; i++) {
-        int light = img->pixels[4 * i + 3];
-        for (int c = 0; c < 3; c++)
-            img->pixels[3 * i + c] = (uint8_t)((img->pixels[4 * i + c] * light + 127) / 255);
-    }
-    img->channels = 3;
 }
 
 static bool read_image(jpeg_reader *reader, const uint8_t *bytes, size_t size, image *img, int *orientation)
@@ -113,7 +102,7 @@ static bool decode_shrunk(const uint8_t *bytes, size_t size, unsigned shrink, im
     bool ok = read_image(&reader, bytes, size, img, orientation);
     jpeg_destroy_decompress(&reader.jpeg);
     if (ok && img->channels == 4)
-        cmyk_to_rgb(img);
+        image_remove_black(img); /* inks are stored inverted, as Adobe's programs write them and as Pillow assumes */
     return ok;
 }
 

@@ -90,18 +90,6 @@ static bool read_image(png_structp png, png_infop info, png_source *source, imag
     return !source->out_of_memory;
 }
 
-/* In place. */
-static void remove_alpha(image *img)
-{
-    int64_t colours = img->channels - 1;
-    const uint8_t *in = img->pixels;
-    uint8_t *out = img->pixels;
-    for (int64_t i = 0; i < img->width * img->height; i++, in += colours + 1)
-        for (int64_t c = 0; c < colours; c++)
-            *out++ = blend_on_white(in[c], in[colours]);
-    img->channels = colours;
-}
-
 bool decode_png(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
 {
     png_source source = {.next = bytes, .left = size, .err = err};
@@ -115,6 +103,6 @@ bool decode_png(const uint8_t *bytes, size_t size, image *img, int *orientation,
         ok = exif_read_orientation(exif, exif_size, orientation, err);
     png_destroy_read_struct(&png, &info, NULL);
     if (ok && img->channels % 2 == 0)
-        remove_alpha(img);
+        image_remove_alpha(img, false);
     return ok;
 }

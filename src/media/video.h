@@ -6,10 +6,10 @@
 #include "media/image.h"
 
 /* Whether a file is meant as a video: by its first bytes or, unless those are a still image's, by its extension. So a
- * damaged ".mp4" is one, as is any GIF, and so are URLs, playlists and sound files, for video_sample to refuse by
- * name. It never loads FFmpeg. */
+ * damaged ".mp4" is one, as is a GIF of several frames, and so are URLs, playlists and sound files, for video_sample to
+ * refuse by name. It never loads FFmpeg. */
 bool video_claims(const char *path);
-/* The same for a file that was found in a folder, where playlists and sound files are not wanted. */
+/* The same for a file that was found in a folder, where playlists and sound files are not wanted, and any GIF is. */
 bool video_belongs_in_listing(const char *path, bool *belongs, vit22_error *err);
 
 /* The libraries' versions, for the key of a cache. NULL, with VIT22_ERROR_UNSUPPORTED, if they cannot be had. */

@@ -1,11 +1,24 @@
+#include "media/bitmap.h"
 #include "media/video.h"
 #include "media/video_file.h"
 
+static bool fail_without_ffmpeg(const char *purpose, vit22_error *err)
+{
+    return FAIL(err, VIT22_ERROR_UNSUPPORTED,
+                "this build cannot read %s; install FFmpeg's libraries (on Debian, libavformat-dev, libavcodec-dev "
+                "and libswscale-dev) and build again",
+                purpose);
+}
+
+bool bitmap_unpack(bitmap file, image *img, vit22_error *err)
+{
+    (void)img;
+    return fail_without_ffmpeg(file.is_bmp ? "BMP" : "PNM", err);
+}
+
 const char *video_decoder_version(vit22_error *err)
 {
-    error_set(err, VIT22_ERROR_UNSUPPORTED,
-              "this build cannot read video; install FFmpeg's libraries (on Debian, libavformat-dev, libavcodec-dev "
-              "and libswscale-dev) and build again");
+    fail_without_ffmpeg("video", err);
     return NULL;
 }
 

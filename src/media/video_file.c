@@ -133,16 +133,18 @@ static bool is_url(const char *path)
 }
 
 /* What is not a regular file is left unopened, and of an unknown kind. */
-static bool kind_by_content(const char *path, file_kind *kind, vit22_error *err)
+static bool kind_by_content(const char *path, bool gif_must_move, file_kind *kind, vit22_error *err)
 {
     content found = {0};
     *kind = KIND_UNKNOWN;
     if (!path_is_file(path))
         return true;
     file_reader *reader = file_open(path, err);
-    bool ok = reader && read_content(reader, &found, err);
+    bool ok = reader && read_content(reader, &found, err), moves = true;
+    if (ok && gif_must_move && found.container == CONTAINER_GIF)
+        ok = video_gif_moves(reader, &moves, err);
     file_close(reader);
-    *kind = found.kind;
+    *kind = moves ? found.kind : KIND_STILL;
     return ok;
 }
 
@@ -150,7 +152,7 @@ bool video_claims(const char *path)
 {
     vit22_error ignored; /* whoever reads the file will meet it again */
     file_kind kind;
-    if (kind_by_content(path, &kind, &ignored) && kind != KIND_UNKNOWN)
+    if (kind_by_content(path, true, &kind, &ignored) && kind != KIND_UNKNOWN)
         return kind != KIND_STILL;
     return is_url(path) || (kind_by_name(path) != KIND_UNKNOWN && !path_is_folder(path));
 }
@@ -162,7 +164,7 @@ bool video_belongs_in_listing(const char *path, bool *belongs, vit22_error *err)
     if (named == KIND_SOUND || named == KIND_PLAYLIST)
         return true;
     /* A video that cannot be opened is listed, so that it is named when it is read. */
-    if (!kind_by_content(path, &held, err) && (named != KIND_VIDEO || err->status == VIT22_ERROR_MEMORY))
+    if (!kind_by_content(path, false, &held, err) && (named != KIND_VIDEO || err->status == VIT22_ERROR_MEMORY))
         return false;
     *belongs = held == KIND_VIDEO || held == KIND_OTHER_VIDEO || (named == KIND_VIDEO && held != KIND_STILL);
     return true;

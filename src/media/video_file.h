@@ -15,6 +15,8 @@ typedef struct {
 bool video_file_open(const char *path, video_file *file, vit22_error *err);
 /* Fails if the container's own structure runs past the end of the file, which FFmpeg takes for a shorter clip. */
 bool video_check_whole(const video_file *file, vit22_error *err);
+/* Whether a GIF has a second frame. */
+bool video_gif_moves(const file_reader *reader, bool *moves, vit22_error *err);
 
 /* Puts the path before a message. Failed reads name it already. */
 static inline bool video_fail_within(const char *path, vit22_error *err)

@@ -94,17 +94,29 @@ static int64_t gif_palette_bytes(uint8_t flags)
     return flags & 0x80 ? 3 << ((flags & 7) + 1) : 0;
 }
 
-/* Images and extensions are each a chain of counted pieces. The closing byte is often left out. */
-static int64_t gif_end(window *w)
+/* Images and extensions are each a chain of counted pieces. The closing byte is often left out. It stops early at the
+ * start of an image, once `*images_wanted` has counted down to 0. */
+static int64_t gif_end(window *w, int64_t *images_wanted)
 {
     enum { EXTENSION = 0x21, IMAGE = 0x2C };
     int64_t at = 13 + gif_palette_bytes(byte_at(w, 10));
     for (uint8_t block; (block = byte_at(w, at)) == EXTENSION || block == IMAGE; at++) {
+        if (block == IMAGE && --*images_wanted == 0)
+            break;
         at += block == IMAGE ? 11 + gif_palette_bytes(byte_at(w, at + 9)) : 2;
         for (uint8_t piece; (piece = byte_at(w, at)) != 0;)
             at += 1 + piece;
     }
     return at;
+}
+
+bool video_gif_moves(const file_reader *reader, bool *moves, vit22_error *err)
+{
+    window w = {reader, err, .size = file_size(reader)};
+    int64_t images_wanted = 2;
+    gif_end(&w, &images_wanted);
+    *moves = images_wanted == 0;
+    return !w.failed;
 }
 
 static int64_t stated_end(window *w, video_container container)
@@ -117,7 +129,7 @@ static int64_t stated_end(window *w, video_container container)
     case CONTAINER_AVI:
         return avi_end(w);
     case CONTAINER_GIF:
-        return gif_end(w);
+        return gif_end(w, &(int64_t){INT64_MAX});
     default:
         return 0; /* a transport stream may end anywhere */
     }

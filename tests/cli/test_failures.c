@@ -76,9 +76,9 @@ TEST(predict_skips_a_damaged_file_in_a_folder_unless_strict)
 
 TEST(a_format_with_no_decoder_in_a_folder_is_always_fatal)
 {
-    static const char webp[] = "RIFF\x1a\0\0\0WEBPVP8L\x0d\0\0\0\x2f\0\0\0\x10\x07\x10\x11\x11\x88\x88\xfe\x07";
-    write_file(scratch_path("other/a.jpg"), webp, sizeof webp);
-    assert_refused(VIT22("predict", "-m", trained_model(), scratch_path("other"), "-q"), 1, "WebP");
+    static const char lossless_jpeg[] = "\xFF\xD8\xFF\xC3";
+    write_text(scratch_path("other/a.jpg"), lossless_jpeg);
+    assert_refused(VIT22("predict", "-m", trained_model(), scratch_path("other"), "-q"), 1, "this kind of JPEG");
 }
 
 TEST(train_and_eval_skip_a_damaged_image_unless_strict)

@@ -79,8 +79,8 @@ TEST(damaged_files_are_named_counted_and_dropped_or_fatal_if_strict)
 TEST(a_missing_decoder_or_an_unreadable_file_is_always_fatal)
 {
     reopen(make_set("fatal"));
-    write_text(scratch_path("fatal/class1/1.jpg"), "RIFF....WEBPVP8 ");
-    assert_fails(check(2, false), VIT22_ERROR_UNSUPPORTED, "1.jpg: this build cannot read WebP");
+    write_text(scratch_path("fatal/class1/1.jpg"), "\xFF\xD8\xFF\xC3"); /* lossless */
+    assert_fails(check(2, false), VIT22_ERROR_UNSUPPORTED, "1.jpg: this kind of JPEG cannot be read");
     assert_int_equal(remove(scratch_path("fatal/class1/1.jpg")), 0);
     assert_fails(check(2, false), VIT22_ERROR_IO, "class1/1.jpg");
 }

@@ -68,6 +68,20 @@ TEST(a_file_is_an_image_by_its_extension_or_else_by_its_content)
     assert_lists("mixed", " bare empty.jpg photo.png?w=300");
 }
 
+TEST(every_format_is_listed_by_its_extension_or_by_its_content)
+{
+    static const char *const extensions[] = {"avif", "BMP", "gif", "HEIC", "heif", "hif", "pbm",
+                                             "pgm",  "pnm", "ppm", "tif",  "tiff", "webp"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        write_text(scratch_path("named/%zu.%s", i, extensions[i]), "");
+    assert_lists("named", " 0.avif 1.BMP 2.gif 3.HEIC 4.heif 5.hif 6.pbm 7.pgm 8.pnm 9.ppm 10.tif 11.tiff 12.webp");
+    write_text(scratch_path("bare/1.dat"), "RIFF....WEBP");
+    write_text(scratch_path("bare/2.dat"), "P6\n1 1\n255\n...");
+    write_file(scratch_path("bare/3"), "II*\0", 4);
+    write_text(scratch_path("bare/4.txt"), "P1 bugs to fix");
+    assert_lists("bare", " 1.dat 2.dat 3");
+}
+
 TEST(links_are_followed_and_loops_end)
 {
     add_image("links/a/1.png");
@@ -110,6 +124,7 @@ int main(void)
         cmocka_unit_test(a_path_through_a_subfolder_leaves_nothing_out),
         cmocka_unit_test(junk_is_never_listed),
         cmocka_unit_test(a_file_is_an_image_by_its_extension_or_else_by_its_content),
+        cmocka_unit_test(every_format_is_listed_by_its_extension_or_by_its_content),
         cmocka_unit_test(links_are_followed_and_loops_end),
         cmocka_unit_test(a_linked_folder_does_not_lead_back_to_its_neighbours),
         cmocka_unit_test(a_folder_is_entered_once_among_many),

@@ -1,3 +1,4 @@
+/* JPEG and PNG. */
 #include <string.h>
 
 #include <png.h>
@@ -6,8 +7,7 @@
 #include "base/fault.h"
 #include "base/random.h"
 #include "fixtures/fixtures.h"
-#include "media/decode.h"
-#include "support/test.h"
+#include "media/image_files.h"
 
 enum { SIDE = 24 };
 
@@ -29,17 +29,6 @@ static const uint8_t *gradient(int channels)
     for (int i = 0; i < SIDE * SIDE * channels; i++)
         pixels[i] = (uint8_t)(i / channels % SIDE * 3 + i / channels / SIDE * 2 + i % channels * 50);
     return pixels;
-}
-
-/* A block whose one tag is the orientation, after the header that a JPEG gives it. */
-enum { EXIF_START = 6, EXIF_SIZE = 32 };
-
-static const uint8_t *exif_block(int orientation, bool big_endian)
-{
-    static uint8_t little[EXIF_SIZE] = "Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0";
-    static uint8_t big[EXIF_SIZE] = "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01";
-    little[24] = big[25] = (uint8_t)orientation;
-    return big_endian ? big : little;
 }
 
 /* Baseline JPEG, progressive JPEG or PNG, each turned by EXIF. */
@@ -161,9 +150,9 @@ TEST(a_changed_byte_gives_an_image_or_a_clean_error_and_checking_agrees)
             uint8_t change = (uint8_t)(1 + random_below(&random, 255));
             bytes[i] ^= change;
             vit22_status checked = decode_check(bytes, size, &err) ? VIT22_OK : err.status;
-            bool decoded = decode_bytes(bytes, size, &img, &err);
-            assert_int_equal(checked, decoded ? VIT22_OK : err.status);
-            if (decoded)
+            bool ok = decode_bytes(bytes, size, &img, &err);
+            assert_int_equal(checked, ok ? VIT22_OK : err.status);
+            if (ok)
                 assert_true(img.channels == 1 || img.channels == 3);
             else
                 assert_true(err.status == VIT22_ERROR_DAMAGED || err.status == VIT22_ERROR_UNSUPPORTED);
@@ -184,23 +173,6 @@ TEST(what_is_no_image_is_named_for_what_it_is)
         assert_contains(err.message, "odd.jpg");
     }
     assert_fails(decode_file(scratch_path("absent.jpg"), &img, &err), VIT22_ERROR_IO, "absent.jpg");
-}
-
-TEST(other_formats_are_refused_by_name)
-{
-    static const struct {
-        const char *name;
-        uint8_t start[IMAGE_SIGNATURE_BYTES];
-    } cases[] = {{"WebP", "RIFF\x24\0\0\0WEBPVP8 "},
-                 {"GIF", "GIF89a"},
-                 {"TIFF", "II*\0"},
-                 {"TIFF", "MM\0*"},
-                 {"BMP", "BM\x46\0\0\0\0\0\0\0\x36\0\0\0\x28"},
-                 {"HEIC", "\0\0\0\030ftypheic"},
-                 {"AVIF", "\0\0\0\030ftypavif"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails(decode_bytes(cases[i].start, IMAGE_SIGNATURE_BYTES, &img, &err), VIT22_ERROR_UNSUPPORTED,
-                     cases[i].name);
 }
 
 TEST(a_header_past_the_pixel_limit_is_refused_before_allocating)
@@ -250,7 +222,6 @@ int main(void)
         cmocka_unit_test(a_file_cut_off_anywhere_is_damaged),
         cmocka_unit_test(a_changed_byte_gives_an_image_or_a_clean_error_and_checking_agrees),
         cmocka_unit_test(what_is_no_image_is_named_for_what_it_is),
-        cmocka_unit_test(other_formats_are_refused_by_name),
         cmocka_unit_test(a_header_past_the_pixel_limit_is_refused_before_allocating),
         cmocka_unit_test(a_failed_allocation_never_passes_for_damage),
     };

@@ -26,7 +26,7 @@ static void assert_kind(const char *path, bool claimed, bool listed)
 
 TEST(videos_are_told_by_content_and_then_by_name)
 {
-    assert_kind(text_file("gif.jpg", "GIF89a"), true, true);
+    assert_kind(text_file("gif.jpg", "GIF89a"), false, true);
     assert_kind(text_file("nameless", "....ftypisom"), true, true);
     assert_kind(text_file("old.flv", "FLV\x01"), true, true);
     assert_kind(text_file("empty.MP4", ""), true, true);

@@ -3,7 +3,7 @@
 
 #include "media/video_checks.h"
 
-#define CURE (CAN_DECODE_VIDEO ? "install them (on Debian, libavformat" : "libavformat-dev")
+#define CURE (CAN_DECODE_VIDEO ? "install it (on Debian, libavformat" : "libavformat-dev")
 
 static int loads;
 
@@ -17,7 +17,9 @@ void *dlopen(const char *name, int flags)
 
 static const char *tiny_gif(void)
 {
-    static const char bytes[] = "GIF89a\1\0\1\0\x80\0\0\0\0\0\xFF\xFF\xFF,\0\0\0\0\1\0\1\0\0\2\2D\1\0;";
+    static const char bytes[] = "GIF89a\1\0\1\0\x80\0\0\0\0\0\xFF\xFF\xFF"
+                                ",\0\0\0\0\1\0\1\0\0\2\2D\1\0"
+                                ",\0\0\0\0\1\0\1\0\0\2\2D\1\0;";
     const char *path = scratch_path("a.gif");
     write_file(path, bytes, sizeof bytes - 1);
     return path;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageEnhance, ImageOps, features
 
 FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC]
 ORIENTATION_TAG = 0x0112
@@ -67,7 +67,7 @@ def test_transparency_is_blended_on_white(tmp_path, mode, shown):
     assert_same(ours(saved(image, tmp_path / "a.png")), want)
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_turns_as_pillow_does(tmp_path, name, orientation):
     exif = Image.Exif()
@@ -76,14 +76,72 @@ def test_orientation_turns_as_pillow_does(tmp_path, name, orientation):
     assert_same(ours(path), ImageOps.exif_transpose(Image.open(path)))
 
 
-@pytest.mark.parametrize("name", ["WebP", "GIF", "TIFF", "BMP", "AVIF"])
-def test_other_formats_are_refused_by_name(tmp_path, name):
-    Image.init()
-    if name.upper() not in Image.SAVE:
-        pytest.skip(f"this Pillow cannot write {name}")
-    result = run_driver(saved(noise("RGB", 16, 16), tmp_path / "a.jpg", format=name))
-    assert result.returncode == 1
-    assert f"cannot read {name} images" in result.stderr.decode()
+def on_white(image):
+    """Pillow's picture as RGB, with any transparency blended."""
+    image = image.convert("RGBA")
+    shown = Image.new("RGB", image.size, "white")
+    shown.paste(image, mask=image.getchannel("A"))
+    return shown
+
+
+def ours_as_rgb(path):
+    return np.asarray(Image.fromarray(ours(path)).convert("RGB"))
+
+
+def noise_as(mode):
+    return noise("RGB", 45, 37).convert(mode) if mode in ("1", "P", "YCbCr") else noise(mode, 45, 37)
+
+
+TIFF_MODES = ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK"]
+EXACT_FILES = [
+    *[("WebP", mode, {"lossless": lossless}) for mode in ("RGB", "RGBA") for lossless in (False, True)],
+    *[("GIF", mode, {"interlace": interlace}) for mode in ("1", "L", "P") for interlace in (False, True)],
+    ("GIF", "P", {"transparency": 60}),
+    *[("TIFF", mode, {"compression": name}) for mode in TIFF_MODES for name in ("raw", "tiff_lzw", "tiff_deflate")],
+    *[("TIFF", "1", {"compression": name}) for name in ("group3", "group4", "packbits")],
+    *[("TIFF", mode, {"compression": "jpeg"}) for mode in ("L", "RGB", "YCbCr", "CMYK")],
+    ("TIFF", "RGB", {"big_tiff": True}),
+    *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGB")],
+    *[("PPM", mode, {}) for mode in ("1", "L", "RGB")],
+]
+
+
+@pytest.mark.parametrize(("name", "mode", "options"), EXACT_FILES, ids=str)
+def test_other_formats_have_pillows_values(tmp_path, name, mode, options):
+    path = saved(noise_as(mode), tmp_path / "a.jpg", format=name, **options)
+    assert_same(ours_as_rgb(path), on_white(Image.open(path)))
+
+
+@pytest.mark.parametrize("name", ["a.webp", "a.gif", "a.tif"])
+def test_the_first_frame_or_page_is_pillows(tmp_path, name):
+    path = saved(noise_as("RGB"), tmp_path / name, save_all=True, append_images=[Image.new("RGB", (45, 37))])
+    assert_same(ours_as_rgb(path), on_white(Image.open(path)))
+
+
+@pytest.mark.parametrize("white", [1, 7, 100, 254, 1000, 65535])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_ppm_is_scaled_as_pillow_scales_it(tmp_path, white, as_text):
+    samples = np.random.default_rng(white).integers(0, white + 1, 45 * 37 * 3)
+    samples[2 * samples * 255 % (2 * white) == white] = 0  # Pillow rounds halves to even
+    binary = samples.astype(">u2" if white > 255 else "u1").tobytes()
+    path = tmp_path / "a.ppm"
+    header = f"P{3 if as_text else 6}\n45 37\n{white}\n".encode()
+    path.write_bytes(header + ("".join(f"{sample}\n" for sample in samples).encode() if as_text else binary))
+    assert_same(ours(path), Image.open(path))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("mode", "colour_range"), [("RGB", "full"), ("RGB", "limited"), ("RGBA", "full"), ("L", "full")])
+def test_avif_has_pillows_values_to_within_rounding(tmp_path, mode, colour_range, orientation):
+    if not features.check("avif"):
+        pytest.skip("this Pillow cannot write AVIF")
+    exif = Image.Exif()
+    exif[ORIENTATION_TAG] = orientation
+    # With colour at full size, which leaves the two libraries only their own rounding of the matrix.
+    options = {"subsampling": "4:4:4", "range": colour_range, "quality": 90, "exif": exif}
+    path = saved(noise_as(mode), tmp_path / "a.avif", **options)
+    want = on_white(ImageOps.exif_transpose(Image.open(path)))
+    assert np.abs(ours_as_rgb(path).astype(int) - np.asarray(want)).max() <= 2
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
