@@ -47,7 +47,7 @@ if(can_decode_heif)
   list(APPEND image_writers PkgConfig::heif)
   list(APPEND left_out heif_absent.c)
 else()
-  list(APPEND left_out heif.c)
+  list(APPEND left_out heif.c heif_boxes.c)
 endif()
 
 list(TRANSFORM left_out PREPEND src/media/)

@@ -14,7 +14,12 @@ static bool fill_packet(bitmap file, AVPacket *packet, vit22_error *err)
     return true;
 }
 
-/* Runs that leave the picture or end early show only in the log. */
+/* Runs that leave the picture or end early show only in the log. It also complains of whole files' closing code. */
+static int damage_in(const ffmpeg_log *log)
+{
+    return log->complaint[0] && !strstr(log->complaint, "left over") ? AVERROR_INVALIDDATA : 0;
+}
+
 static bool run_decoder(AVCodecContext *codec, const AVPacket *packet, const char *what, AVFrame *frame,
                         vit22_error *err)
 {
@@ -23,7 +28,7 @@ static bool run_decoder(AVCodecContext *codec, const AVPacket *packet, const cha
     return ffmpeg_check(ffmpeg.avcodec_open2(codec, NULL, NULL), what, err) &&
            ffmpeg_check(ffmpeg.avcodec_send_packet(codec, packet), what, err) &&
            ffmpeg_check(ffmpeg.avcodec_receive_frame(codec, frame), what, err) &&
-           ffmpeg_check(log->complaint[0] ? AVERROR_INVALIDDATA : 0, what, err);
+           ffmpeg_check(damage_in(log), what, err);
 }
 
 static bool read_frame(bitmap file, AVFrame *frame, vit22_error *err)

@@ -15,7 +15,7 @@ bool decode_gif(const uint8_t *bytes, size_t size, image *img, int *orientation,
 bool decode_tiff(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 bool decode_bmp(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 bool decode_pnm(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
-/* These two come out upright. */
+/* These two come out turned, and can leave only a mirroring to `orientation`. */
 bool decode_heic(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 bool decode_avif(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err);
 

@@ -6,10 +6,14 @@
 
 #include "base/memory.h"
 #include "media/codec.h"
+#include "media/heif_boxes.h"
 #include "media/lazy.h"
 
 /* Coded pictures are padded, and the tiles of a grid overhang it. */
 enum { CODED_MARGIN = 1024, MOST_DECODERS = 8 };
+
+/* What older releases say of a picture of more than 8 bits. */
+#define CANNOT_MIRROR "only mirror images with 8 bits"
 
 static struct {
     __typeof__(heif_context_alloc) *heif_context_alloc;
@@ -99,33 +103,10 @@ static bool check(const heif_reader *reader, struct heif_error result)
                     "libheif has no decoder for this %s; install one (on Debian, libheif-plugin-libde265 for HEIC and "
                     "libheif-plugin-aomdec for AVIF): %s",
                     reader->format, result.message);
+    if (strstr(result.message, CANNOT_MIRROR))
+        return FAIL(reader->err, VIT22_ERROR_UNSUPPORTED, "this %s needs a later libheif: %s", reader->format,
+                    result.message);
     return fail_to_decode(reader->format, false, result.message, reader->err);
-}
-
-static uint64_t big_endian_at(const uint8_t *bytes, int count)
-{
-    uint64_t value = 0;
-    for (int i = 0; i < count; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
-
-/* By the lengths of the outermost boxes. What follows the pictures may be rubbish, as in a phone's motion photo. */
-static bool is_cut_off(const uint8_t *bytes, size_t size)
-{
-    bool seen_pictures = false;
-    while (size >= 8) {
-        uint64_t length = big_endian_at(bytes, 4);
-        if (length == 1)
-            length = size >= 16 ? big_endian_at(bytes + 8, 8) : UINT64_MAX;
-        bool holds_pictures = memcmp(bytes + 4, "mdat", 4) == 0;
-        if (length < 8 || length > size)
-            return length > size && (holds_pictures || !seen_pictures);
-        seen_pictures |= holds_pictures;
-        bytes += length;
-        size -= length;
-    }
-    return size > 0 && !seen_pictures;
 }
 
 /* The coded pictures state their own sizes, and are held to about the one that was checked. */
@@ -166,10 +147,8 @@ static bool read_picture(heif_reader *reader, image *img)
     return true;
 }
 
-static bool decode_heif(heif_reader reader, const uint8_t *bytes, size_t size, image *img)
+static bool read_file(heif_reader reader, const uint8_t *bytes, size_t size, image *img)
 {
-    if (is_cut_off(bytes, size))
-        return fail_cut_off(reader.format, reader.err);
     errno = 0;
     reader.context = libheif.heif_context_alloc();
     reader.options = libheif.heif_decoding_options_alloc();
@@ -183,15 +162,30 @@ static bool decode_heif(heif_reader reader, const uint8_t *bytes, size_t size, i
     return ok;
 }
 
+/* Where libheif cannot mirror, it reads a copy that does not ask it to, and the caller mirrors. */
+static bool decode_heif(heif_reader reader, const uint8_t *bytes, size_t size, image *img, int *orientation)
+{
+    if (heif_is_cut_off(bytes, size))
+        return fail_cut_off(reader.format, reader.err);
+    if (read_file(reader, bytes, size, img))
+        return true;
+    uint8_t *copy = strstr(reader.err->message, CANNOT_MIRROR) ? mem_alloc(size, 1, reader.err) : NULL;
+    if (!copy)
+        return false;
+    memcpy(copy, bytes, size);
+    *orientation = heif_take_mirror(copy, size);
+    bool ok = *orientation && read_file(reader, copy, size, img);
+    mem_free(copy);
+    return ok;
+}
+
 bool decode_heic(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
 {
-    (void)orientation;
-    return lazy_load(&library, err) && decode_heif((heif_reader){"HEIC", .err = err}, bytes, size, img);
+    return lazy_load(&library, err) && decode_heif((heif_reader){"HEIC", .err = err}, bytes, size, img, orientation);
 }
 
 bool decode_avif(const uint8_t *bytes, size_t size, image *img, int *orientation, vit22_error *err)
 {
-    (void)orientation;
     return lazy_load(&library, err) &&
-           decode_heif((heif_reader){"AVIF", quiet_av1_decoder, .err = err}, bytes, size, img);
+           decode_heif((heif_reader){"AVIF", quiet_av1_decoder, .err = err}, bytes, size, img, orientation);
 }

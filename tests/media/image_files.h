@@ -69,7 +69,9 @@ typedef struct {
 image_file tiff_file(const void *rows, tiff_style style);
 
 typedef struct {
-    bool avif, ten_bits, premultiplied;
+    bool avif;
+    bool deep; /* 10 bits for HEIC, and 12 for AVIF: libheif 1.15 cannot write 10 */
+    bool premultiplied;
     int orientation; /* goes into the file's own boxes, and into EXIF too, as in a phone's photos */
 } heif_style;
 

@@ -23,10 +23,12 @@ TEST(every_format_is_decoded_by_content_under_any_name)
 
 TEST(a_dot_and_a_long_strip_are_decoded)
 {
-    const image pictures[] = {slopes(1, 1, 3), slopes(10000, 20, 3)};
-    for (const image_kind *kind = NULL; (kind = next_kind(kind));)
-        for (size_t i = 0; i < COUNT_OF(pictures); i++)
-            assert_shows(kind->write(&pictures[i]), pictures[i], kind->tolerance);
+    image dot = slopes(1, 1, 3);
+    for (const image_kind *kind = NULL; (kind = next_kind(kind));) {
+        image strip = slopes(10000, strcmp(kind->format, "HEIC") == 0 ? 64 : 20, 3); /* x265 writes none thinner */
+        assert_shows(kind->write(&dot), dot, kind->tolerance);
+        assert_shows(kind->write(&strip), strip, kind->tolerance);
+    }
 }
 
 /* Bands of 16 rows: clear, 20% opaque if `partly`, and opaque. `hidden` lies under the clear one. */

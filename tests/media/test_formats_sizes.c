@@ -102,12 +102,13 @@ static image_file with_tiff_tag(image_file file, const char *tag, const char *va
 TEST(an_oversized_tiff_or_tile_is_refused_before_allocating)
 {
     /* Big-endian, so that a tag's number is found without a zero byte: all but the width's, which comes first. */
-    tiff_style style = {1, 1, 1, 8, .tile = 16, .mode = "wb"};
+    tiff_style style = {1, 1, 1, 8, .compression = 5, .mode = "wb"};
     image_file tall = with_tiff_tag(tiff_file((uint8_t[]){0}, style), "\1\1", "\x75\x30");
     uint8_t *height = memmem(tall.bytes, tall.size, "\x75\x30", 2);
     assert_ok(height);
     memcpy(height - 12, height, 2);
     assert_refused_at_once(tall, PAST_THE_LIMIT);
+    style.tile = 16;
     image_file tiled = with_tiff_tag(tiff_file((uint8_t[]){0}, style), "\1\x42", "\x75\x30");
     assert_refused_at_once(with_tiff_tag(tiled, "\1\x43", "\x75\x30"), "a tile of the TIFF is past the limit");
 }

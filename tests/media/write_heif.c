@@ -22,18 +22,19 @@ static struct heif_image *source_of(const image *picture, heif_style style)
     static const enum heif_chroma layouts[2][2] = {
         {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
         {heif_chroma_interleaved_RRGGBB_BE, heif_chroma_interleaved_RRGGBBAA_BE}};
+    int bits = !style.deep ? 8 : style.avif ? 12 : 10;
     struct heif_image *source;
     int width = picture->width, height = picture->height, stride;
-    assert_done(heif_image_create(width, height, heif_colorspace_RGB, layouts[style.ten_bits][picture->channels == 4],
-                                  &source));
-    assert_done(heif_image_add_plane(source, heif_channel_interleaved, width, height, style.ten_bits ? 10 : 8));
+    assert_done(
+        heif_image_create(width, height, heif_colorspace_RGB, layouts[style.deep][picture->channels == 4], &source));
+    assert_done(heif_image_add_plane(source, heif_channel_interleaved, width, height, bits));
     heif_image_set_premultiplied_alpha(source, style.premultiplied);
     uint8_t *rows = heif_image_get_plane(source, heif_channel_interleaved, &stride);
     for (int y = 0; y < height; y++) {
         uint8_t *out = rows + y * stride;
         for (const uint8_t *in = image_at(picture, 0, y); in < image_at(picture, width, y); in++) {
-            int value = style.ten_bits ? (*in * 1023 + 127) / 255 : *in;
-            if (style.ten_bits)
+            int value = (*in * ((1 << bits) - 1) + 127) / 255;
+            if (style.deep)
                 *out++ = (uint8_t)(value >> 8);
             *out++ = (uint8_t)value;
         }
