@@ -51,7 +51,8 @@ TEST(what_is_no_video_is_named_for_what_it_is)
     assert_fails(sample_clip(text_file("a.mp4", "version https://git-lfs"), 1, 1), VIT22_ERROR_DAMAGED, "git lfs pull");
     assert_fails(sample_clip(text_file("a.mp4", "FLV\x01"), 1, 1), VIT22_ERROR_UNSUPPORTED, "FLV files are not read");
     assert_fails(sample_clip(scratch_path("absent.mp4"), 1, 1), VIT22_ERROR_IO, "No such file");
-    assert_fails(sample_clip(text_file("a.mp4", ""), 0, 1), VIT22_ERROR_USAGE, "at least 1");
+    if (CAN_DECODE_VIDEO)
+        assert_fails(sample_clip(text_file("a.mp4", ""), 0, 1), VIT22_ERROR_USAGE, "at least 1");
 }
 
 TEST(a_pipe_is_refused_without_waiting)

@@ -9,6 +9,15 @@ static void skip_because(const char *reason)
 #if CAN_DECODE_HEIF
 #include <libheif/heif.h>
 
+/* The encoder of HEIC leaks, and the library never runs it. NOLINTBEGIN(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libx265\n";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 #define assert_done(call) check_done(call, __LINE__)
 
 static void check_done(struct heif_error result, int line)

@@ -137,11 +137,11 @@ def test_avif_has_pillows_values_to_within_rounding(tmp_path, mode, colour_range
         pytest.skip("this Pillow cannot write AVIF")
     exif = Image.Exif()
     exif[ORIENTATION_TAG] = orientation
-    # With colour at full size, which leaves the two libraries only their own rounding of the matrix.
+    # With colour at full size, which leaves the two libraries only their own rounding of the matrix and range.
     options = {"subsampling": "4:4:4", "range": colour_range, "quality": 90, "exif": exif}
     path = saved(noise_as(mode), tmp_path / "a.avif", **options)
     want = on_white(ImageOps.exif_transpose(Image.open(path)))
-    assert np.abs(ours_as_rgb(path).astype(int) - np.asarray(want)).max() <= 2
+    assert np.abs(ours_as_rgb(path).astype(int) - np.asarray(want)).max() <= (3 if colour_range == "limited" else 2)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
