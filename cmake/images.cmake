@@ -29,7 +29,8 @@ if(tiff_FOUND)
   list(APPEND image_writers PkgConfig::tiff)
   list(APPEND left_out tiff_absent.c)
 else()
-  message(WARNING "Without libtiff 4.5 or later, TIFF cannot be read. Install libtiff-dev (Debian) or libtiff (Homebrew).")
+  message(WARNING "Without libtiff 4.5 or later, TIFF cannot be read. Install libtiff-dev (Debian) or "
+                  "libtiff (Homebrew).")
   list(APPEND left_out tiff.c tiff_file.c)
 endif()
 

@@ -131,7 +131,9 @@ def test_ppm_is_scaled_as_pillow_scales_it(tmp_path, white, as_text):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize(("mode", "colour_range"), [("RGB", "full"), ("RGB", "limited"), ("RGBA", "full"), ("L", "full")])
+@pytest.mark.parametrize(
+    ("mode", "colour_range"), [("RGB", "full"), ("RGB", "limited"), ("RGBA", "full"), ("L", "full")]
+)
 def test_avif_has_pillows_values_to_within_rounding(tmp_path, mode, colour_range, orientation):
     if not features.check("avif"):
         pytest.skip("this Pillow cannot write AVIF")
