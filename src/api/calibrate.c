@@ -18,8 +18,7 @@ static bool warn_if_named_test(const dataset *data, const vit22_observer *observ
         return false;
     for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
         path[end - 1] = '\0';
-    split_kind kind;
-    if (split_from_name(path_name(path), &kind) && kind == SPLIT_TEST)
+    if (splits_in_name(path_name(path)) == 1U << SPLIT_TEST)
         observe_warning(observer, "%s looks like a test split; once it has fitted the temperature, it is no fair test",
                         data->path);
     mem_free(path);

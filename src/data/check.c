@@ -1,17 +1,17 @@
 /* Files are tried in parallel, a round at a time, and judged in order, so that threads and ranks change nothing. */
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/parallel.h"
 #include "base/random.h"
 #include "comm/rounds.h"
+#include "data/sample.h"
 #include "data/source.h"
 #include "media/clip.h"
 #include "media/decode.h"
 
-enum { FILES_PER_THREAD = 16, CLIPS_PER_THREAD = 2, HASHED_PIECE = 1 << 20 };
+enum { FILES_PER_THREAD = 16, CLIPS_PER_THREAD = 2 };
 
 typedef struct {
     uint64_t identity, content;
@@ -34,43 +34,16 @@ typedef struct {
     file_hashes *hashes;           /* of the second */
 } checker;
 
-/* A piece at a time, since a video may be of any size. */
-static uint64_t hash_pieces(uint64_t hash, const uint8_t *bytes, size_t size)
-{
-    for (size_t at = 0; at == 0 || at < size; at += HASHED_PIECE)
-        hash = hash_bytes(hash, bytes + at, (size_t)size_min(HASHED_PIECE, (int64_t)(size - at)));
-    return hash;
-}
-
-static bool hash_file(const char *path, uint64_t *hash, vit22_error *err)
-{
-    file_reader *reader = file_open(path, err);
-    int64_t size = reader ? file_size(reader) : 0;
-    uint8_t *piece = reader ? mem_alloc((size_t)size_min(size, HASHED_PIECE), 1, err) : NULL;
-    bool ok = piece != NULL;
-    *hash = 0;
-    for (int64_t at = 0; ok && (at == 0 || at < size); at += HASHED_PIECE) {
-        size_t count = (size_t)size_min(HASHED_PIECE, size - at);
-        ok = file_read_at(reader, at, piece, count, err);
-        *hash = hash_pieces(*hash, piece, count);
-    }
-    mem_free(piece);
-    file_close(reader);
-    return ok;
-}
-
-bool sample_content(const data_sample *sample, uint64_t *hash, vit22_error *err)
-{
-    *hash = sample->idx ? sample->identity : sample->content;
-    return sample->idx || sample->content || hash_file(sample->path, hash, err);
-}
-
+/* Shards number their members, so that a name and a size say little. Their content goes into the fingerprint too. */
 static bool check_image(data_sample *sample, vit22_error *err)
 {
     file_content file;
-    if (!file_read(sample->path, IMAGE_MAX_FILE_BYTES, &file, err))
+    if (!sample_read(sample, &file, err))
         return false;
-    sample->content = hash_pieces(0, file.bytes, file.size);
+    uint64_t content = sample_hash_bytes(file.bytes, file.size);
+    if (sample->shard && !sample->content)
+        sample->identity = hash_bytes(sample->identity, &content, sizeof content);
+    sample->content = content;
     bool ok = decode_check(file.bytes, file.size, err);
     mem_free(file.bytes);
     return ok || FAIL_WITHIN(err, "%s", sample->path);
@@ -80,7 +53,7 @@ static bool check_image(data_sample *sample, vit22_error *err)
 static bool check_clip(const dataset *data, data_sample *sample, vit22_error *err)
 {
     image frame = {0};
-    bool ok = hash_file(sample->path, &sample->content, err) &&
+    bool ok = sample_hash_file(sample, &sample->content, err) &&
               (data->clips.embed || clip_middle_frame(sample->path, &frame, err));
     sample->identity = hash_bytes(sample->identity, &sample->content, sizeof sample->content);
     image_free(&frame);

@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/path.h"
 #include "data/names.h"
 #include "data/source.h"
-#include "media/clip.h"
-#include "media/decode.h"
 
 static const char *const split_names[SPLIT_COUNT][4] = {{"train"}, {"validation", "val", "valid"}, {"test"}};
 
@@ -26,44 +23,19 @@ bool split_from_name(const char *name, split_kind *kind)
     return false;
 }
 
-const char *source_keep_path(dataset *data, const char *path, vit22_error *err)
+unsigned splits_in_name(const char *name)
 {
-    text_list *paths = &data->store->paths;
-    return text_list_add(paths, path, err) ? paths->items[paths->count - 1] : NULL;
-}
-
-static bool has_samples(const dataset *data)
-{
-    return data->splits[SPLIT_TRAIN].count || data->splits[SPLIT_VALIDATION].count || data->splits[SPLIT_TEST].count;
-}
-
-bool dataset_check_path(const char *path, vit22_error *err)
-{
-    path_facts facts;
-    if (!path_examine(path, &facts, err))
-        return false;
-    if (facts.kind == PATH_MISSING)
-        return FAIL(err, VIT22_ERROR_IO, "%s: there is no such folder", path);
-    return facts.kind == PATH_FOLDER ||
-           FAIL(err, VIT22_ERROR_DAMAGED, "%s: expected a folder of IDX files or of class folders, found a file", path);
-}
-
-static bool read_sources(dataset *data, vit22_error *err)
-{
-    if (!dataset_check_path(data->path, err))
-        return false;
-    if (data->kind == MEDIA_VIDEOS)
-        return source_read_folders(data, err) &&
-               (has_samples(data) ||
-                FAIL(err, VIT22_ERROR_DAMAGED,
-                     "%s: found no labelled clips; expected a folder of videos for each class", data->path));
-    if (!source_read_idx(data, err) || (!has_samples(data) && !source_read_folders(data, err)))
-        return false;
-    return has_samples(data) ||
-           FAIL(err, VIT22_ERROR_DAMAGED,
-                "%s: found no labelled images; expected IDX files, or a folder of JPEG or PNG images for each class; "
-                "videos need --frames",
-                data->path);
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    unsigned splits = 0;
+    while (*(name += strcspn(name, letters))) {
+        size_t length = strspn(name, letters);
+        char word[16] = "";
+        split_kind kind;
+        if (split_from_name(memcpy(word, name, length < sizeof word ? length : 0), &kind))
+            splits |= 1U << kind;
+        name += length;
+    }
+    return splits;
 }
 
 static dataset *open_data(const char *path, media_kind kind, clip_embedder embedder, vit22_error *err)
@@ -75,7 +47,7 @@ static dataset *open_data(const char *path, media_kind kind, clip_embedder embed
     }
     *data = (dataset){text_copy(path, err), kind, embedder};
     data->store = mem_alloc(1, sizeof *data->store, err);
-    if (data->path && data->store && read_sources(data, err))
+    if (data->path && data->store && source_read(data, err))
         return data;
     dataset_close(data);
     return NULL;
@@ -116,8 +88,10 @@ void dataset_close(dataset *data)
             mem_free(data->store->vectors[kind]);
         }
         text_list_free(&data->store->paths);
+        text_list_free(&data->store->groups);
     }
     text_list_free(&data->classes);
+    text_list_free(&data->remarks);
     mem_free(data->store);
     mem_free(data->path);
     mem_free(data);
@@ -137,16 +111,6 @@ bool dataset_match_classes(const dataset *data, const text_list *names, int64_t 
         mem_free(name);
     }
     return true;
-}
-
-bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err)
-{
-    if (data->kind == MEDIA_VIDEOS)
-        return clip_middle_frame(sample->path, img, err);
-    if (!sample->idx)
-        return decode_file(sample->path, img, err);
-    return image_shape(img, data->width, data->height, data->channels, err) &&
-           idx_read(sample->idx, sample->item, 1, img->pixels, err);
 }
 
 void clip_copy_view(clip_shape shape, const float *vectors, int64_t view, float *to)

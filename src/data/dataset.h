@@ -1,7 +1,8 @@
-/* Labelled images or clips on disk: a folder of IDX files, or class folders, flat or under train, val and test. */
+/* Labelled images or clips on disk: IDX files, class folders, a manifest or tar shards. */
 #ifndef VIT22_DATA_DATASET_H
 #define VIT22_DATA_DATASET_H
 
+#include "base/file.h"
 #include "comm/comm.h"
 #include "data/listing.h"
 #include "media/image.h"
@@ -12,15 +13,20 @@ typedef enum { SPLIT_TRAIN, SPLIT_VALIDATION, SPLIT_TEST, SPLIT_COUNT } split_ki
 const char *split_name(split_kind kind);
 /* Also takes "val" and "valid", in any case. False for any other name. */
 bool split_from_name(const char *name, split_kind *kind);
+/* A bit for each split whose name is a word of this one, as in "pets-val-003.tar". */
+unsigned splits_in_name(const char *name);
 
 typedef struct {
-    const char *path;           /* an image file, or the IDX file that holds it */
+    const char *path;           /* its file, the IDX file that holds it, or for show only "a.tar/dir/1.jpg" */
     const struct idx_file *idx; /* NULL for an image file */
-    int64_t item;               /* its place in `idx` */
+    int64_t item;               /* its place in `idx`, or its offset in `shard` */
     int64_t label;              /* an index into the data set's classes */
     uint64_t identity;          /* a hash of its name and size or, for IDX, of its pixels */
     uint64_t content;           /* see sample_content; 0 until a file has been through dataset_check */
     const float *vectors;       /* of a clip that has been through it: [frames, views, width] */
+    const char *group;          /* from a manifest, in NFC, or NULL; equal groups are the same pointer */
+    const char *shard;          /* the tar file that holds it, or NULL */
+    int64_t size;               /* of its bytes there */
 } data_sample;
 
 /* A clip is cut into `frames` equal stretches, and each view takes its own moment of each. */
@@ -59,6 +65,8 @@ typedef struct {
     int64_t count; /* 0 if there is no such split */
 } data_split;
 
+typedef enum { LAYOUT_FOLDERS, LAYOUT_IDX, LAYOUT_MANIFEST, LAYOUT_SHARDS } data_layout;
+
 /* Only the functions below change it; threads may then share it. */
 typedef struct {
     char *path;
@@ -69,15 +77,18 @@ typedef struct {
     bool unsplit;                    /* it came in one piece, which is splits[SPLIT_TRAIN] */
     int64_t width, height, channels; /* of every image, for IDX; all 0 for image files */
     int64_t skipped;                 /* damaged files that dataset_check has dropped */
-    struct data_store *store;        /* what the samples point into */
+    data_layout layout;
+    int64_t left_out;         /* rows or members that are no sample, such as an image without a label */
+    text_list remarks;        /* on those and other oddities, for dataset_warn_of_layout */
+    struct data_store *store; /* what the samples point into */
 } dataset;
 
-/* Fails as dataset_open would if the path is no folder, at once: ask before loading a model. */
+/* Fails as dataset_open would if the path is of no kind that it takes, at once: ask before loading a model. */
 bool dataset_check_path(const char *path, vit22_error *err);
 /* Lists the samples, and decodes no image file. At least one split has samples. */
 dataset *dataset_open(const char *path, vit22_error *err);
-/* The same for the videos in class folders. It takes over the embedder, with which dataset_check embeds them; with a
- * zeroed one, that only tries a frame of each. */
+/* The same for the videos in class folders or a manifest. It takes over the embedder, with which dataset_check embeds
+ * them; with a zeroed one, that only tries a frame of each. */
 dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err);
 /* Closes the embedder early, once no more splits will be checked. */
 void dataset_end_checks(dataset *data);
@@ -109,6 +120,8 @@ bool dataset_match_classes(const dataset *data, const text_list *names, int64_t 
 /* Reads or decodes a sample, or the middle of a clip, from any number of threads at once. */
 bool dataset_image(const dataset *data, const data_sample *sample, image *img, vit22_error *err);
 
+/* The bytes of an image file, or of a member of a shard; not for IDX. Every error names it. */
+bool sample_read(const data_sample *sample, file_content *content, vit22_error *err);
 /* A hash of the file's bytes or, for IDX, of the pixels. It reads a file whose hash is not yet known. */
 bool sample_content(const data_sample *sample, uint64_t *hash, vit22_error *err);
 

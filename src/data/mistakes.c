@@ -73,7 +73,9 @@ static bool warn_of_unknown_splits(const dataset *data, const text_list *folders
 
 bool dataset_warn_of_layout(const dataset *data, const vit22_observer *observer, vit22_error *err)
 {
-    if (data->channels > 0) /* IDX files have no layout */
+    for (size_t i = 0; i < data->remarks.count; i++)
+        observe_warning(observer, "%s", data->remarks.items[i]);
+    if (data->layout != LAYOUT_FOLDERS)
         return true;
     text_list folders = {0};
     bool ok = warn_of_loose_files(data, data->path, observer, err) && listing_add_folders(data->path, &folders, err) &&

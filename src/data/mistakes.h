@@ -4,7 +4,8 @@
 
 #include "data/dataset.h"
 
-/* Warns of images that lie outside every class, and of classes that look like splits under unknown names. */
+/* Warns of images that lie outside every class, of classes that look like splits under unknown names, and of the data
+ * set's remarks. */
 bool dataset_warn_of_layout(const dataset *data, const vit22_observer *observer, vit22_error *err);
 
 /* Warns of classes that have no training image, and fails unless at least two have one. Call it after dataset_check. */

@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 
 static char *from_latin1(const char *name, vit22_error *err)
 {
@@ -14,19 +15,34 @@ static char *from_latin1(const char *name, vit22_error *err)
     return (char *)text;
 }
 
-char *name_normalise(const char *name, vit22_error *err)
+static char *transform(const char *name, utf8proc_option_t form, vit22_error *err)
 {
-    const utf8proc_option_t nfc = UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+    form |= UTF8PROC_NULLTERM | UTF8PROC_STABLE;
     const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)name;
-    utf8proc_ssize_t count = utf8proc_decompose(bytes, 0, NULL, 0, nfc);
+    utf8proc_ssize_t count = utf8proc_decompose(bytes, 0, NULL, 0, form);
     if (count < 0)
         return from_latin1(name, err);
     utf8proc_int32_t *points = mem_alloc((size_t)count + 1, sizeof *points, err);
     if (!points)
         return NULL;
-    utf8proc_decompose(bytes, 0, points, count, nfc);
-    utf8proc_reencode(points, count, nfc); /* to UTF-8, in place */
+    utf8proc_decompose(bytes, 0, points, count, form);
+    utf8proc_reencode(points, count, form); /* to UTF-8, in place */
     return (char *)points;
+}
+
+char *name_normalise(const char *name, vit22_error *err)
+{
+    return transform(name, UTF8PROC_COMPOSE, err);
+}
+
+char *name_decompose(const char *name, vit22_error *err)
+{
+    return transform(name, UTF8PROC_DECOMPOSE, err);
+}
+
+char *name_fold_case(const char *name, vit22_error *err)
+{
+    return transform(name, UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD, err);
 }
 
 int64_t name_find_sorted(const text_list *names, const char *name)
@@ -59,4 +75,24 @@ bool name_is_among(const char *name, const char *const *words)
         if (equal_in_lower_case(name, *words))
             return true;
     return false;
+}
+
+bool name_has_extension(const char *path, const char *const *extensions)
+{
+    const char *dot = strrchr(path_name(path), '.');
+    return dot && name_is_among(dot + 1, extensions);
+}
+
+bool name_is_of_image(const char *path)
+{
+    static const char *const images[] = {"jpg", "jpeg", "jpe",  "jfif", "png", "webp", "gif", "tif", "tiff",
+                                         "bmp", "heic", "heif", "avif", "pnm", "pbm",  "pgm", "ppm", NULL};
+    return name_has_extension(path, images);
+}
+
+bool name_is_of_video(const char *path)
+{
+    static const char *const videos[] = {"mp4", "m4v",  "mov", "3gp",  "mkv", "webm", "avi", "gif", "ts",
+                                         "mts", "m2ts", "mpg", "mpeg", "flv", "wmv",  "ogv", NULL};
+    return name_has_extension(path, videos);
 }

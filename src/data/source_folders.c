@@ -3,14 +3,12 @@
 
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/random.h"
 #include "data/listing.h"
 #include "data/names.h"
 #include "data/source.h"
 
 typedef struct {
     dataset *data;
-    size_t capacity[SPLIT_COUNT];
     text_list folders; /* the class name of each folder that had images; labels index this until the end */
     split_kind kind;   /* of the folder being read */
     size_t name_start; /* where a path leaves that folder */
@@ -19,18 +17,12 @@ typedef struct {
 static bool add_sample(void *context, const char *path, int64_t size, vit22_error *err)
 {
     folder_reader *reader = context;
-    data_split *split = &reader->data->splits[reader->kind];
-    const char *kept = source_keep_path(reader->data, path, err);
-    if (!kept || !mem_grow(&split->samples, &reader->capacity[reader->kind], (size_t)split->count + 1,
-                           sizeof *split->samples, err))
-        return false;
-    const char *name = path + reader->name_start;
-    split->samples[split->count++] = (data_sample){
-        .path = kept,
+    data_sample sample = {
+        .path = source_keep_path(reader->data, path, err),
         .label = (int64_t)reader->folders.count,
-        .identity = hash_bytes(hash_bytes(0, name, strlen(name)), &size, sizeof size),
+        .identity = source_identity(path + reader->name_start, size),
     };
-    return true;
+    return sample.path && source_add_sample(reader->data, reader->kind, sample, err);
 }
 
 static bool read_class(folder_reader *reader, const char *parent, const char *name, vit22_error *err)
@@ -85,13 +77,6 @@ static bool find_splits(const char *path, const text_list *folders, const char *
     return true;
 }
 
-static void forget_samples(folder_reader *reader)
-{
-    reader->data->splits[SPLIT_TRAIN].count = 0;
-    text_list_free(&reader->data->store->paths);
-    text_list_free(&reader->folders);
-}
-
 /* Two folders named as splits are splits. One alone is a class, as "train" is beside "bus", unless it has all the
  * images. */
 static bool read_layout(folder_reader *reader, const text_list *folders, vit22_error *err)
@@ -107,31 +92,10 @@ static bool read_layout(folder_reader *reader, const text_list *folders, vit22_e
         data->unsplit = reader->folders.count != 1 || !split_from_name(reader->folders.items[0], &kind);
         if (data->unsplit)
             return true;
-        forget_samples(reader);
+        source_forget_samples(data);
+        text_list_free(&reader->folders);
     }
     return read_splits(reader, names, err);
-}
-
-/* Folders with equal names are one class. */
-static bool number_classes(dataset *data, const text_list *folders, vit22_error *err)
-{
-    if (folders->count == 0)
-        return true;
-    text_list sorted = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < folders->count; i++)
-        ok = text_list_add(&sorted, folders->items[i], err);
-    text_list_sort_natural(&sorted);
-    for (size_t i = 0; ok && i < sorted.count; i++)
-        if (i == 0 || strcmp(sorted.items[i - 1], sorted.items[i]) != 0)
-            ok = text_list_add(&data->classes, sorted.items[i], err);
-    text_list_free(&sorted);
-    for (split_kind kind = 0; ok && kind < SPLIT_COUNT; kind++)
-        for (int64_t i = 0; i < data->splits[kind].count; i++) {
-            data_sample *sample = &data->splits[kind].samples[i];
-            sample->label = name_find_sorted(&data->classes, folders->items[sample->label]);
-        }
-    return ok;
 }
 
 bool source_read_folders(dataset *data, vit22_error *err)
@@ -139,7 +103,7 @@ bool source_read_folders(dataset *data, vit22_error *err)
     folder_reader reader = {.data = data};
     text_list folders = {0};
     bool ok = listing_add_folders(data->path, &folders, err) && read_layout(&reader, &folders, err) &&
-              number_classes(data, &reader.folders, err);
+              source_number_classes(data, &reader.folders, err);
     text_list_free(&folders);
     text_list_free(&reader.folders);
     return ok;

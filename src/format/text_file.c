@@ -82,10 +82,8 @@ static bool check_no_zeros(const char *path, const file_content *content, vit22_
            FAIL(err, VIT22_ERROR_DAMAGED, "%s: expected text in UTF-8 or UTF-16, but found a zero character", path);
 }
 
-bool text_file_read(const char *path, int64_t limit, file_content *content, vit22_error *err)
+bool text_decode(const char *path, file_content *content, vit22_error *err)
 {
-    if (!file_read(path, limit, content, err))
-        return false;
     if (!make_utf8(path, content, err) || !check_no_zeros(path, content, err)) {
         mem_free(content->bytes);
         *content = (file_content){0};
@@ -93,4 +91,9 @@ bool text_file_read(const char *path, int64_t limit, file_content *content, vit2
     }
     drop_mark_and_carriage_returns(content);
     return true;
+}
+
+bool text_file_read(const char *path, int64_t limit, file_content *content, vit22_error *err)
+{
+    return file_read(path, limit, content, err) && text_decode(path, content, err);
 }

@@ -14,5 +14,7 @@ uint32_t text_utf16_unit(const uint8_t *bytes, text_encoding from);
  * Text in another encoding keeps its bytes. A file of more than `limit` bytes, or with a zero character in it, is
  * VIT22_ERROR_DAMAGED. */
 bool text_file_read(const char *path, int64_t limit, file_content *content, vit22_error *err);
+/* The same for bytes that have been read, which it frees if it fails. `path` is for messages. */
+bool text_decode(const char *path, file_content *content, vit22_error *err);
 
 #endif

@@ -132,13 +132,17 @@ static bool draw_confidence(text_buffer *page, const score_page *scored, vit22_e
 
 /* ---- Mistakes ---- */
 
-/* Within the data's folder. */
-static line place_of(const data_sample *sample, const char *folder)
+/* Within the data, or else within the folder that holds it, as for a manifest. */
+static line place_of(const data_sample *sample, const char *data)
 {
     if (sample->idx)
         return line_of("image %" PRId64 ", counting from 0", sample->item);
-    const char *path = sample->path + (text_starts_with(sample->path, folder) ? strlen(folder) : 0);
-    return line_of("%s", path + (*path == '/'));
+    size_t length = strlen(data);
+    if (text_starts_with(sample->path, data) && sample->path[length] == '/')
+        return line_of("%s", sample->path + length + 1);
+    while (length > 0 && data[length - 1] != '/')
+        length--;
+    return line_of("%s", sample->path + (strncmp(sample->path, data, length) == 0 ? length : 0));
 }
 
 static void draw_mistakes(text_buffer *page, const score_page *scored)

@@ -98,9 +98,14 @@ TEST(class_folders_are_numbered_in_natural_order_without_junk)
     add_image("flat/2/nested/a.png");
     add_image("flat/=a <b> \"c\"/a.png");
     add_image("flat/__MACOSX/2/a.png");
+    add_image("flat/.ipynb_checkpoints/a.png");
+    add_image("flat/2/._a.png");
+    add_image("flat/only-junk/Thumbs.db");
+    add_image("flat/only-junk/.DS_Store");
     add_image("flat/loose.png");
     write_text(scratch_path("flat/notes/readme.txt"), "no images here");
     assert_int_equal(symlink(".", scratch_path("flat/loop")), 0);
+    assert_int_equal(symlink("../..", scratch_path("flat/2/nested/up")), 0);
     assert_ok(reopen("flat"));
     assert_holds("2|10|=a <b> \"c\"|", 3, 0, 0);
     assert_true(data->unsplit && data->channels == 0);

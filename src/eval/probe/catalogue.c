@@ -7,7 +7,6 @@
 #include "base/machine.h"
 #include "base/observer.h"
 #include "base/parallel.h"
-#include "media/decode.h"
 
 enum { FILES_PER_THREAD = 16 };
 
@@ -114,7 +113,7 @@ void catalogue_free(catalogue *c)
 static bool try_decoding(const catalogue *c, int64_t index, vit22_error *err)
 {
     image img = {0};
-    bool ok = decode_file(catalogue_sample(c, index)->path, &img, err);
+    bool ok = dataset_image(c->data, catalogue_sample(c, index), &img, err);
     image_free(&img);
     return ok;
 }

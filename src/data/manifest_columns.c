@@ -1,0 +1,220 @@
+#include "data/manifest_columns.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "data/dataset.h"
+#include "data/names.h"
+
+enum { SURVEYED_ROWS = 200, SURVEYED_COLUMNS = 64 };
+
+/* ---- Names of columns ---- */
+
+/* A column under a better name wins. */
+typedef enum { NAME_UNKNOWN, NAME_VAGUE, NAME_USUAL, NAME_OWN } name_rank;
+
+static const struct {
+    const char *own, *usual[16], *vague[16];
+} roles[COLUMN_ROLES] = {
+    {"path",
+     {"paths", "file", "files", "filepath", "filepaths", "filename", "filenames", "fname", "imagepath", "imgpath",
+      "imagefile", "videopath", "videofile", "relativepath"},
+     {"image", "images", "img", "imagename", "imageid", "video", "videoname", "videoid", "clip", "id"}},
+    {"label",
+     {"labels", "labelname", "class", "classes", "classname", "classlabel", "category", "categoryname", "target"},
+     {"labelid", "classid", "classindex", "classidx", "categoryid", "cls", "y"}},
+    {"split", {"subset", "set", "partition"}},
+    {"group", {"groupid"}},
+};
+
+/* Case, spaces and punctuation do not count. */
+static name_rank rank_of(const char *cell, column_role role)
+{
+    char word[24] = "";
+    size_t length = 0;
+    for (; *cell && length < sizeof word - 1; cell++)
+        if (!strchr(" _-.:#*\n", *cell))
+            word[length++] = *cell;
+    if (name_is_among(word, (const char *[]){roles[role].own, NULL}))
+        return NAME_OWN;
+    if (name_is_among(word, roles[role].usual))
+        return NAME_USUAL;
+    return name_is_among(word, roles[role].vague) ? NAME_VAGUE : NAME_UNKNOWN;
+}
+
+static name_rank best_rank(delimited_row row, column_role role)
+{
+    name_rank best = NAME_UNKNOWN;
+    for (size_t i = 0; i < row.count; i++) {
+        name_rank rank = rank_of(row.cells[i].text, role);
+        best = rank > best ? rank : best;
+    }
+    return best;
+}
+
+/* ---- The separator and the header ---- */
+
+typedef struct {
+    manifest_survey found;
+    int roles_named;     /* by the header */
+    int file_rows;       /* that have a file's name and another cell */
+    delimited_row above; /* the last row before those, without its cells */
+} surveyor;
+
+int64_t manifest_file_cell(delimited_row row)
+{
+    for (size_t i = 0; i < row.count; i++)
+        if (name_is_of_image(row.cells[i].text) || name_is_of_video(row.cells[i].text))
+            return (int64_t)i;
+    return NO_COLUMN;
+}
+
+static void consider_as_header(surveyor *s, delimited_row row)
+{
+    int named = 0;
+    for (column_role role = 0; role < COLUMN_ROLES; role++)
+        named += best_rank(row, role) != NAME_UNKNOWN;
+    if (named > s->roles_named) {
+        s->roles_named = named;
+        s->found.header_line = row.line;
+    }
+    s->above = (delimited_row){NULL, row.count, row.filled, row.line};
+}
+
+static void note_file_row(surveyor *s, delimited_row row, int64_t file_column)
+{
+    if (s->file_rows++ == 0) {
+        s->found.first_line = row.line;
+        s->found.file_column = file_column;
+        if (s->roles_named == 0 && s->above.filled >= row.filled) /* a header in words of its own */
+            s->found.header_line = s->above.line;
+    }
+    split_kind kind;
+    for (size_t i = 0; i < row.count && i < SURVEYED_COLUMNS; i++)
+        s->found.no_splits |= (uint64_t)!split_from_name(row.cells[i].text, &kind) << i;
+}
+
+static bool survey_row(void *context, delimited_row row, vit22_error *err)
+{
+    (void)err;
+    surveyor *s = context;
+    int64_t file_column = manifest_file_cell(row);
+    if (row.filled >= 2 && file_column != NO_COLUMN)
+        note_file_row(s, row, file_column);
+    else if (row.filled >= 2 && s->file_rows == 0)
+        consider_as_header(s, row);
+    return true;
+}
+
+/* A header that names both columns decides. Short of that, the rows do. */
+static int merit_of(const surveyor *s)
+{
+    return (s->roles_named >= 2 ? s->roles_named * SURVEYED_ROWS : s->roles_named) + s->file_rows;
+}
+
+bool manifest_survey_text(const char *text, manifest_survey *survey, vit22_error *err)
+{
+    const char stated[] = {delimited_stated_separator(text), 0};
+    surveyor best = {0};
+    vit22_error trouble = {VIT22_OK}; /* a wrong separator can break quotes, so it is told only if all fail */
+    for (const char *separator = *stated ? stated : ",\t;|"; *separator; separator++) {
+        surveyor s = {{*separator, .file_column = NO_COLUMN}};
+        if (!delimited_read(text, *separator, SURVEYED_ROWS, survey_row, &s, err)) {
+            if (err->status == VIT22_ERROR_MEMORY)
+                return false;
+            trouble = trouble.status ? trouble : *err;
+        }
+        if (merit_of(&s) > merit_of(&best))
+            best = s;
+    }
+    *survey = best.found;
+    *err = trouble;
+    if (merit_of(&best) > 0)
+        *err = (vit22_error){VIT22_OK};
+    else if (trouble.status == VIT22_OK)
+        error_set(err, VIT22_ERROR_DAMAGED,
+                  "line 1: expected a header such as path,label, or a row such as cat/1.jpg,cat, found '%.*s'; "
+                  "separate the columns with commas, semicolons or tabs",
+                  (int)(strcspn(text, "\n") < 80 ? strcspn(text, "\n") : 80), text);
+    return merit_of(&best) > 0;
+}
+
+/* ---- What each column holds ---- */
+
+static bool find_by_name(delimited_row header, column_role role, int64_t *column, vit22_error *err)
+{
+    name_rank best = best_rank(header, role);
+    for (size_t i = 0; best != NAME_UNKNOWN && i < header.count; i++) {
+        if (rank_of(header.cells[i].text, role) != best)
+            continue;
+        if (*column != NO_COLUMN)
+            return FAIL(err, VIT22_ERROR_DAMAGED,
+                        "both '%s' and '%s' could be the %s column; give the name '%s' to the right one alone",
+                        header.cells[*column].text, header.cells[i].text, roles[role].own, roles[role].own);
+        *column = (int64_t)i;
+    }
+    return true;
+}
+
+static bool is_spare(delimited_row row, const int64_t columns[COLUMN_ROLES], size_t i)
+{
+    for (column_role role = 0; role < COLUMN_ROLES; role++)
+        if (columns[role] == (int64_t)i)
+            return false;
+    return *row.cells[i].text != '\0';
+}
+
+static bool holds_splits(const manifest_survey *survey, size_t column)
+{
+    return survey->first_line && column < SURVEYED_COLUMNS && !(survey->no_splits >> column & 1);
+}
+
+/* The label is the one column that is left, not counting one of splits. */
+static bool find_by_elimination(const manifest_survey *survey, delimited_row row, int64_t columns[COLUMN_ROLES],
+                                vit22_error *err)
+{
+    size_t spare[3] = {0}, count = 0;
+    for (size_t i = 0; i < row.count && count < COUNT_OF(spare); i++)
+        if (is_spare(row, columns, i))
+            spare[count++] = i;
+    if (count == 2 && columns[COLUMN_SPLIT] == NO_COLUMN &&
+        holds_splits(survey, spare[0]) != holds_splits(survey, spare[1])) {
+        bool first = holds_splits(survey, spare[0]);
+        columns[COLUMN_SPLIT] = (int64_t)spare[!first];
+        spare[0] = spare[first];
+        count = 1;
+    }
+    if (count == 0)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "there is no column of labels; add one named 'label'");
+    if (count > 1)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "both '%s' and '%s' could be the label; %s", row.cells[spare[0]].text,
+                    row.cells[spare[1]].text,
+                    survey->header_line
+                        ? "name the right column 'label'"
+                        : "add a first line that names the columns, with 'path' and 'label' among them");
+    columns[COLUMN_LABEL] = (int64_t)spare[0];
+    return true;
+}
+
+bool manifest_find_columns(const manifest_survey *survey, delimited_row row, int64_t columns[COLUMN_ROLES],
+                           text_buffer *guess, vit22_error *err)
+{
+    for (column_role role = 0; role < COLUMN_ROLES; role++) {
+        /* An "id" or an "image" may be anything, so file names in a column say more. */
+        bool by_content =
+            role == COLUMN_PATH && survey->first_line && (!survey->header_line || best_rank(row, role) <= NAME_VAGUE);
+        columns[role] = by_content ? survey->file_column : NO_COLUMN;
+        if (survey->header_line && !by_content && !find_by_name(row, role, &columns[role], err))
+            return false;
+    }
+    if (columns[COLUMN_PATH] == NO_COLUMN || columns[COLUMN_PATH] == columns[COLUMN_LABEL])
+        return FAIL(err, VIT22_ERROR_DAMAGED, "there is no column of files; name it 'path'");
+    if (columns[COLUMN_LABEL] != NO_COLUMN)
+        return true;
+    if (!find_by_elimination(survey, row, columns, err))
+        return false;
+    if (survey->header_line)
+        buffer_format(guess, "line %" PRId64 ": no column is named 'label', so '%s' is taken for it", row.line,
+                      row.cells[columns[COLUMN_LABEL]].text);
+    return buffer_check(guess, err);
+}
