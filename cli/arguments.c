@@ -135,6 +135,9 @@ static int take_flag(const command *cmd, int count, char **words, int *at, invoc
 static int check_complete(const command *cmd, const invocation *call)
 {
     size_t allowed = cmd->operand ? 1 : 0;
+    if (!cmd->many_operands && allowed && call->operand_count > allowed && strstr(call->operands[allowed], ".tar"))
+        return REFUSE("%s takes one DATA; give the shards' folder, or their range in quotes, as 'shard-{000..015}.tar'",
+                      cmd->name);
     if (!cmd->many_operands && call->operand_count > allowed)
         return REFUSE("unexpected argument '%s'; usage: vit22 %s %s", call->operands[allowed], cmd->name, cmd->usage);
     const char *missing = NULL;

@@ -69,9 +69,11 @@ void write_json_string(FILE *stream, const char *text)
 
 void write_csv_text(FILE *stream, const char *text)
 {
-    const char *first = text + strspn(text, " ");
+    const char *first = text + strspn(text, "'"); /* so that a reader can always take one apostrophe away */
+    first += strspn(first, " ");
     bool formula = *first && strchr("=+-@\t\r\n", *first);
-    const char *quote = formula || strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
+    bool padded = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
+    const char *quote = formula || padded || strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
     fprintf(stream, "%s%s", quote, formula ? "'" : "");
     while (*text) {
         character c = next_character(text);

@@ -10,6 +10,7 @@
 
 #include "arguments.h"
 #include "console.h"
+#include "piped_paths.h"
 #include "progress.h"
 #include "ranks.h"
 #include "signals.h"
@@ -91,22 +92,43 @@ static long frames_asked(const invocation *call)
     return *frames ? strtol(frames, NULL, 10) : -1;
 }
 
-static int list_operands(const invocation *call, const char *stage, bool wants_videos, inputs *list)
+static int add_named(inputs *list, const char *path)
 {
-    *list = (inputs){.strict = arguments_switch(call, "strict"), .wants_videos = wants_videos, .stage = stage};
+    struct stat facts;
+    bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    return is_folder ? add_folder(list, path) : add(list, path, INPUT_NAMED);
+}
+
+static int add_piped(inputs *list)
+{
+    path_list *piped = &list->piped;
+    int status = piped->text ? EXIT_DONE : piped_paths_read(piped);
+    for (size_t at = 0; at < piped->size && status == EXIT_DONE; at += strlen(piped->text + at) + 1)
+        status = add_named(list, piped->text + at);
+    return status;
+}
+
+static int list_operands(const invocation *call, inputs *list)
+{
     int status = EXIT_DONE;
-    for (size_t i = 0; i < call->operand_count && status == EXIT_DONE; i++) {
-        struct stat facts;
-        const char *path = call->operands[i];
-        bool is_folder = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-        status = is_folder ? add_folder(list, path) : add(list, path, INPUT_NAMED);
-    }
+    for (size_t i = 0; i < call->operand_count && status == EXIT_DONE; i++)
+        status = strcmp(call->operands[i], "-") == 0 ? add_piped(list) : add_named(list, call->operands[i]);
     return status;
 }
 
 int inputs_list(const invocation *call, const char *stage, inputs *list)
 {
-    return list_operands(call, stage, call->per_frame || frames_asked(call) > 0, list);
+    *list = (inputs){.strict = arguments_switch(call, "strict"),
+                     .wants_videos = call->per_frame || frames_asked(call) > 0,
+                     .stage = stage};
+    return list_operands(call, list);
+}
+
+static void forget_paths(inputs *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->paths[i]);
+    list->count = list->files = 0;
 }
 
 int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *list)
@@ -115,17 +137,17 @@ int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *
         return EXIT_DONE;
     if (vit22_model_frames(model) == 0 || frames_asked(call) == 0)
         return list->stop_status = limit_batch(call, list->count);
-    inputs_free(list);
-    int status = list_operands(call, list->stage, true, list);
-    return list->stop_status = status;
+    forget_paths(list);
+    list->wants_videos = true;
+    return list->stop_status = list_operands(call, list);
 }
 
 void inputs_free(inputs *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        free(list->paths[i]);
+    forget_paths(list);
     free(list->paths);
     free(list->kinds);
+    free(list->piped.text);
 }
 
 /* ---- Going through them ---- */
@@ -197,8 +219,8 @@ int check_output_is_new(const invocation *call, const char *path)
 int check_data_exists(const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) == 0 || errno != ENOENT)
+    if (stat(path, &facts) == 0 || errno != ENOENT || strchr(path, '{')) /* the library expands a range of shards */
         return EXIT_DONE;
-    console_error("%s: there is no such folder", path);
+    console_error("%s: there is no such folder or file", path);
     return EXIT_FAILED;
 }

@@ -3,6 +3,7 @@
 #define VIT22_CLI_INPUTS_H
 
 #include "command.h"
+#include "path_list.h"
 
 /* A folder with no images stays in the list, so that its failure comes in its turn. */
 typedef enum { INPUT_NAMED, INPUT_FOUND, INPUT_EMPTY_FOLDER, INPUT_IDX_FOLDER } input_kind;
@@ -11,7 +12,8 @@ typedef struct {
     char **paths;
     input_kind *kinds;
     size_t count;
-    size_t files; /* those of the count that are not folders */
+    size_t files;    /* those of the count that are not folders */
+    path_list piped; /* what stdin held, which can be read only once */
 
     bool strict;
     bool wants_videos;      /* of a folder, and not its images */
@@ -20,8 +22,8 @@ typedef struct {
     int stop_status;        /* not EXIT_DONE once the work must end */
 } inputs;
 
-/* Replaces each folder among the operands by its images, or by its videos if frames were asked for or it has no images.
- * Returns an exit status. Free the list after a failure too. */
+/* Replaces each folder among the operands by its images, or by its videos if frames were asked for or it has no images,
+ * and "-" by the paths on stdin. Returns an exit status. Free the list after a failure too. */
 int inputs_list(const invocation *call, const char *stage, inputs *list);
 /* Lists them again if the model was fitted on clips, and otherwise lowers --batch to their number. */
 int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *list);
