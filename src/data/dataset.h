@@ -29,6 +29,12 @@ typedef struct {
     int64_t size;               /* of its bytes there */
 } data_sample;
 
+/* Whether its path can be opened. */
+static inline bool sample_is_file(const data_sample *sample)
+{
+    return !sample->idx && !sample->shard;
+}
+
 /* A clip is cut into `frames` equal stretches, and each view takes its own moment of each. */
 typedef struct {
     int64_t frames, views;

@@ -24,7 +24,8 @@ static bool judge_file(const char *path, const uint8_t *start, size_t size, path
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: a workbook cannot be read; save its sheet as CSV", path);
     if (decompressor)
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: it is compressed; unpack it with %s", path, decompressor);
-    bool text = text_encoding_of(start, size) != TEXT_UTF8 || !memchr(start, 0, size);
+    bool text = text_encoding_of(start, size) != TEXT_UTF8 || !memchr(start, 0, size) ||
+                name_has_extension(path, (const char *[]){"csv", "tsv", NULL});
     return text ||
            FAIL(err, VIT22_ERROR_DAMAGED,
                 "%s: expected a folder, a CSV or TSV manifest or a tar shard, found a file of another kind", path);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/path.h"
 #include "data/manifest.h"
+#include "data/manifest_file.h"
 #include "data/name_table.h"
 #include "data/names.h"
 #include "data/source.h"
@@ -22,83 +22,8 @@ typedef struct {
     first_listing *listings; /* [paths] */
     size_t capacity;
     int64_t repeats, first_repeat; /* rows that say again what another did, and the line of the first */
+    int64_t respelt;               /* labels that look like numbers written anew */
 } manifest_reader;
-
-/* ---- Finding a row's file ---- */
-
-/* With forward slashes, and no empty or "." parts. */
-static char *tidy_path(const char *path, vit22_error *err)
-{
-    char *tidy = text_copy(path, err), *end = tidy;
-    if (!tidy)
-        return NULL;
-    if (*path == '/' || *path == '\\')
-        *end++ = '/';
-    while (*(path += strspn(path, "/\\"))) {
-        size_t length = strcspn(path, "/\\");
-        if (length > 1 || *path != '.') {
-            if (end > tidy && end[-1] != '/')
-                *end++ = '/';
-            end = (char *)memcpy(end, path, length) + length;
-        }
-        path += length;
-    }
-    *end = '\0';
-    return tidy;
-}
-
-static char *beside_manifest(const dataset *data, const char *path, vit22_error *err)
-{
-    int folder_length = *path == '/' ? 0 : (int)(path_name(data->path) - data->path);
-    return text_format(err, "%.*s%s", folder_length, data->path, path);
-}
-
-static bool fail_as_missing(const dataset *data, const char *name, vit22_error *err)
-{
-    char *path = beside_manifest(data, name, err);
-    path_facts facts;
-    if (path && path_examine(path, &facts, err))
-        error_set(err, VIT22_ERROR_IO, "%s %s; a path is relative to the manifest's folder, or absolute",
-                  facts.kind == PATH_MISSING ? "there is no file" : "expected a regular file at", path);
-    mem_free(path);
-    return false;
-}
-
-/* Leaves `*found` NULL if there is no file under this spelling. */
-static bool try_spelling(const dataset *data, const char *name, char **found, int64_t *size, vit22_error *err)
-{
-    char *path = beside_manifest(data, name, err);
-    if (!path)
-        return false;
-    path_facts facts;
-    vit22_error told_if_all_fail;
-    if (path_examine(path, &facts, &told_if_all_fail) && facts.kind == PATH_FILE) {
-        *found = path;
-        *size = facts.size;
-    } else {
-        mem_free(path);
-    }
-    return true;
-}
-
-/* On the disk a name may really hold backslashes, padding or bytes that are not UTF-8, or have its accents composed in
- * the other way. */
-static char *find_file(const dataset *data, delimited_cell cell, const char *tidy, const char *composed, int64_t *size,
-                       vit22_error *err)
-{
-    char *found = NULL;
-    const char *spellings[] = {tidy, cell.text, cell.written, composed};
-    bool ok = true;
-    for (size_t i = 0; ok && !found && i < COUNT_OF(spellings); i++)
-        ok = try_spelling(data, spellings[i], &found, size, err);
-    if (!ok || found)
-        return found;
-    char *decomposed = name_decompose(tidy, err);
-    if (decomposed && try_spelling(data, decomposed, &found, size, err) && !found)
-        fail_as_missing(data, tidy, err);
-    mem_free(decomposed);
-    return found;
-}
 
 /* ---- Rows ---- */
 
@@ -133,25 +58,41 @@ static bool note_listing(manifest_reader *r, const manifest_row *row, const char
     return true;
 }
 
+/* As "3.0", "1,000" and "1E+03" are. */
+static bool is_respelt_number(const char *label)
+{
+    size_t digits = strspn(label, "0123456789");
+    bool full_width = text_starts_with(label, "\xEF\xBC") && (uint8_t)label[2] >= 0x90 && (uint8_t)label[2] <= 0x99;
+    return full_width ||
+           (digits > 0 && label[digits] && label[digits + 1] && !label[strspn(label, "0123456789.,E+e '\u00A0\u202F")]);
+}
+
+/* A folder may have any name, and so may a label. But these are more often a spreadsheet's work. */
+static bool remark_on_label(manifest_reader *r, const manifest_row *row, vit22_error *err)
+{
+    static const char *const gaps[] = {"nan",   "na",      "n/a",     "#n/a",   "null",  "<na>",
+                                       "#ref!", "#value!", "#div/0!", "#name?", "#num!", NULL};
+    const char *advice = NULL;
+    if (name_is_among(row->label, gaps))
+        advice = "if it stands for no label, leave the cell empty";
+    else if (is_respelt_number(row->label) && r->respelt++ == 0)
+        advice = "if labels are whole numbers, write them in plain digits";
+    return !advice || source_remark(r->data, err, "%s: line %" PRId64 ": '%s' is taken as the name of a class; %s",
+                                    r->data->path, row->line, row->label, advice);
+}
+
 static bool add_sample(manifest_reader *r, const manifest_row *row, vit22_error *err)
 {
     data_sample sample = {0};
-    int64_t size = 0, group = -1;
-    char *tidy = tidy_path(row->path.text, err);
-    char *composed = tidy ? name_normalise(tidy, err) : NULL;
-    char *path = composed ? find_file(r->data, row->path, tidy, composed, &size, err) : NULL;
+    int64_t labels = (int64_t)r->labels.names.count, group = -1;
+    char *path = manifest_find_file(r->data->path, row->path, &sample.identity, err);
     bool ok = path && name_table_add_normalised(&r->labels, row->label, &sample.label, err) &&
+              (sample.label < labels || remark_on_label(r, row, err)) &&
               (!*row->group || name_table_add_normalised(&r->groups, row->group, &group, err)) &&
               note_listing(r, row, path, &sample, err);
-    if (ok) {
-        sample.identity = source_identity(composed, size);
-        sample.group = group >= 0 ? r->groups.names.items[group] : NULL;
-        ok = source_add_sample(r->data, r->data->unsplit ? SPLIT_TRAIN : row->split, sample, err);
-    }
     mem_free(path);
-    mem_free(composed);
-    mem_free(tidy);
-    return ok;
+    sample.group = group >= 0 ? r->groups.names.items[group] : NULL;
+    return ok && source_add_sample(r->data, r->data->unsplit ? SPLIT_TRAIN : row->split, sample, err);
 }
 
 /* NULL if the row is a sample. */

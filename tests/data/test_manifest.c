@@ -174,6 +174,9 @@ TEST(what_is_left_out_or_guessed_is_told)
     assert_contains(warnings, "'Cat' and 'cat' are two classes");
     assert_reads_as("Bild;Klasse\ncat/1.png;a\n", "cat/1.png=a ");
     assert_contains(layout_warnings(), "'Klasse' is taken");
+    assert_reads_as("path,label\ncat/1.png,3.0\ncat/3.png,#N/A\n", "cat/1.png=3.0 cat/3.png=#N/A ");
+    assert_contains(layout_warnings(), "line 2: '3.0' is taken as the name of a class; if labels are whole numbers");
+    assert_contains(layout_warnings(), "line 3: '#N/A' is taken as the name of a class; if it stands for no label");
     assert_reads_as("cat/3.png,\ncat/1.png,a\n", "cat/1.png=a ");
     assert_contains(layout_warnings(), "line 1: left out 'cat/3.png'");
 }
