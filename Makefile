@@ -1,25 +1,45 @@
 # make           build/vit22, and the static and shared libraries
+# make install   under PREFIX (/usr/local) and DESTDIR; make uninstall takes the same
+# make deb       a Debian package, in build/deb
 # make demo      train on Fashion-MNIST, then evaluate and predict
 # make test      the C tests; ARGS goes to ctest, as in ARGS="-R model"
 # make parity    compare with PyTorch, timm and Pillow; ARGS goes to pytest
 # make bench     race every peer; ARGS goes to bench/run.py, as in ARGS="training inference"
+# make fuzz      run the fuzzers; ARGS goes to scripts/fuzz.sh
 # make experiment NAME=growth    repeat one of docs/experiments.md
 # make lint, make format, make clean
 
 BUILD = build
+DEB_BUILD = $(BUILD)/deb
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 export CMAKE_GENERATOR ?= Ninja
 
 configure = cmake -S . -B "$(BUILD)" --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build "$(BUILD)"
 
-.PHONY: all demo test parity bench experiment lint format clean configure-tests
+.PHONY: all install uninstall deb demo test parity fuzz bench experiment lint format clean configure-tests
 .NOTPARALLEL:
 
 all:
 	@scripts/packages.sh build
 	$(configure)
-	$(compile) --target vit22_program vit22_static vit22_shared examples
+	$(compile) --target product examples
+
+# It builds first, unless the files are another user's, as they are under sudo.
+install:
+	@if [ -O "$(BUILD)" ] || { [ ! -e "$(BUILD)" ] && [ -O . ]; }; then $(MAKE) --no-print-directory all; fi
+	@DESTDIR="$(DESTDIR)" scripts/install.sh install "$(PREFIX)" "$(BUILD)"
+
+uninstall:
+	@DESTDIR="$(DESTDIR)" scripts/install.sh uninstall "$(PREFIX)"
+
+deb:
+	@scripts/packages.sh build deb
+	cmake -S . -B "$(DEB_BUILD)" --log-level=WARNING -DVIT22_DEB=ON -DCMAKE_INSTALL_PREFIX=/usr \
+	    -DVIT22_MAINTAINER="$(MAINTAINER)" $(CMAKE_FLAGS)
+	cmake --build "$(DEB_BUILD)" --target product
+	cd "$(DEB_BUILD)" && cpack
 
 demo:
 	@scripts/packages.sh build demo
@@ -40,6 +60,9 @@ test: configure-tests
 parity: configure-tests
 	$(compile)
 	OMP_WAIT_POLICY=passive VIT22_BUILD="$$(cd "$(BUILD)" && pwd)" scripts/python.sh -m pytest tests/parity $(ARGS)
+
+fuzz:
+	scripts/fuzz.sh $(ARGS)
 
 bench: all
 	$(compile) --target step_worker matmul_worker monitor_cost probe_driver

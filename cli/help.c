@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "flags.h"
-
 enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
 
 enum { ONLY_RUNS = VIT22_EVAL | VIT22_PREDICT | VIT22_EMBED | VIT22_PROBE | VIT22_CALIBRATE | VIT22_DIAGNOSE };
@@ -33,6 +31,18 @@ static void reword(const command *cmd, vit22_option *option)
             option->help = r->help ? r->help : option->help;
             option->default_text = r->default_text ? r->default_text : option->default_text;
         }
+}
+
+bool help_next_flag(const command *cmd, size_t *at, flag *f)
+{
+    while (*at < flag_count()) {
+        *f = flag_at((*at)++);
+        if (f->option.commands & cmd->bit) {
+            reword(cmd, &f->option);
+            return true;
+        }
+    }
+    return false;
 }
 
 void help_program(FILE *stream, const command *const *commands, size_t count)
@@ -90,11 +100,8 @@ void help_command(const command *cmd)
     printf("%s.\n\nUsage: vit22 %s %s [options]\n\nExample:\n  %s\n", cmd->summary, cmd->name, cmd->usage,
            cmd->example);
     const char *group = "";
-    for (size_t i = 0; i < flag_count(); i++) {
-        flag f = flag_at(i);
-        if (!(f.option.commands & cmd->bit))
-            continue;
-        reword(cmd, &f.option);
+    flag f;
+    for (size_t at = 0; help_next_flag(cmd, &at, &f);) {
         if (strcmp(group, f.option.group) != 0)
             printf("\n%s:\n", f.option.group);
         group = f.option.group;

@@ -57,11 +57,12 @@ endif()
 include(cmake/kernels.cmake)
 target_compile_definitions(objects_api PRIVATE VIT22_VERSION="${PROJECT_VERSION}")
 
+# vit22_static keeps its inner names, for the tests. The archive that users get is made in archive.cmake.
 add_library(vit22_static STATIC ${layer_objects})
 add_library(vit22_shared SHARED ${layer_objects})
-set_target_properties(vit22_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(vit22_shared PROPERTIES OUTPUT_NAME vit22 VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
 foreach(library vit22_static vit22_shared)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME vit22)
-  target_include_directories(${library} PUBLIC include)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${system_libraries})
 endforeach()

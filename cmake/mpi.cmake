@@ -15,3 +15,7 @@ if(VIT22_MPI AND MPI_C_FOUND)
 endif()
 add_dependencies(vit22_static mpi_module)
 add_dependencies(vit22_shared mpi_module)
+
+# It is installed beside the library. The program knows the way there, so that the whole prefix can be moved.
+file(RELATIVE_PATH way_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(src/comm/launch.c PROPERTIES COMPILE_DEFINITIONS WAY_TO_LIBRARIES="${way_to_libraries}/")

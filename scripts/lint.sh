@@ -17,7 +17,7 @@ c_tidy() {
 }
 
 shell_check() {
-    shellcheck .ci/run scripts/*.sh tests/scripts/*.sh
+    shellcheck .ci/run scripts/*.sh tests/scripts/*.sh tools/manual/*.bash
 }
 
 python_types() {

@@ -37,6 +37,7 @@ footage opencv-doc              -            folder:/usr/share/doc/opencv-doc/ex
 demo    dataset-fashion-mnist   -            folder:$data
 bench   g++                     gcc          program:g++
 bench   libtcmalloc-minimal4    gperftools   -
+deb     dpkg-dev                -            program:dpkg-shlibdeps
 venv    python3-venv            python       module:ensurepip
 format  clang-format            clang-format program:clang-format
 lint    clang-tidy              llvm         program:clang-tidy
@@ -45,12 +46,17 @@ lint    shellcheck              shellcheck   program:shellcheck
 ci      make                    make         program:make
 ci      chromium                -            program:chromium
 ci      clang                   llvm         program:clang
+ci      fish                    fish         program:fish
+ci      g++                     gcc          program:g++
+ci      git                     git          program:git
 ci      iproute2                -            program:ip
 ci      libclang-rt-dev         llvm         -
 ci      libomp-dev              libomp       -
 ci      libsimde-dev            simde        -
 ci      llvm                    llvm         program:llvm-symbolizer
 ci      locales                 -            -
+ci      mandoc                  mandoc       program:mandoc
+ci      zsh                     zsh          program:zsh
 neon    gcc-aarch64-linux-gnu   -            program:aarch64-linux-gnu-gcc
 neon    libc6-dev-arm64-cross   -            folder:/usr/aarch64-linux-gnu/include
 neon    qemu-user               -            program:qemu-aarch64

@@ -74,6 +74,9 @@ endif()
 foreach(name exports layers packages)
   register_test(scripts_${name} ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_${name}.sh)
 endforeach()
+foreach(reader man bash zsh fish)
+  register_test(scripts_manual_${reader} ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_manual.sh ${reader})
+endforeach()
 
 # A locale with decimal commas, where the system can make one. Elsewhere the tests that want it skip themselves.
 find_program(LOCALEDEF localedef)

@@ -46,27 +46,49 @@ static void find_program(char path[static PATH_MAX])
 #endif
 }
 
+typedef struct {
+    void *module;
+    char failure[512]; /* why the first module that was there did not load */
+} search;
+
 /* Open MPI's own plug-ins need its symbols to be global. */
-static void *open_near(const char *file, const char *way)
+static void *open_module(const char *path)
+{
+    return dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+}
+
+static void look_near(search *s, const char *file, const char *way)
 {
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%.*s%s" MODULE_NAME, (int)(path_name(file) - file), file, way);
-    return strchr(file, '/') ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+    if (s->module || !strchr(file, '/') || access(path, F_OK) != 0)
+        return;
+    s->module = open_module(path);
+    const char *reason = s->module ? NULL : dlerror();
+    if (reason && !s->failure[0])
+        snprintf(s->failure, sizeof s->failure, "%s", reason);
 }
 
-/* Beside the shared library or the program, in the program's lib folder, or where the system looks. */
+/* Beside the program, in the library folder of its prefix, beside the shared library, or where the system looks. */
 const transport *launch_load_transport(vit22_error *err)
 {
     static const char within_library = 0;
     char program[PATH_MAX];
     Dl_info library;
+    search s = {0};
     find_program(program);
-    void *module = open_near(program, "");
-    module = module ? module : open_near(program, "../lib/");
-    module = module || !dladdr(&within_library, &library) ? module : open_near(library.dli_fname, "");
-    module = module ? module : dlopen(MODULE_NAME, RTLD_NOW | RTLD_GLOBAL);
+    look_near(&s, program, "");
+    look_near(&s, program, WAY_TO_LIBRARIES);
+    if (dladdr(&within_library, &library))
+        look_near(&s, library.dli_fname, "");
+    void *module = s.module ? s.module : open_module(MODULE_NAME);
     const transport *mpi = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;
-    if (!mpi)
+    if (!module && s.failure[0])
+        error_set(err, VIT22_ERROR_UNSUPPORTED,
+                  "several ranks need " MODULE_NAME ", which did not load (%s); install the MPI that it was built "
+                  "with (on Debian, openmpi-bin), or set VIT22_MPI=off to run each rank alone",
+                  s.failure);
+    else if (!mpi)
         error_set(err, VIT22_ERROR_UNSUPPORTED,
                   "several ranks need " MODULE_NAME " and MPI's libraries; install those (on Debian, libopenmpi-dev) "
                   "and build again, or set VIT22_MPI=off to run each rank alone");

@@ -1,4 +1,5 @@
 /* When MPI is loaded, and what a rank takes of its host. */
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,10 @@ TEST(only_a_job_of_several_ranks_loads_mpi)
 
 TEST(without_the_module_a_rank_says_what_is_missing)
 {
+    if (dlopen("libvit22-mpi.so", RTLD_LAZY)) {
+        print_message("skipped: vit22 is installed, so its module is always found\n");
+        skip();
+    }
     size_t size;
     const char *bytes = read_file(program_path(NULL), &size), *copy = scratch_path("bin/vit22");
     write_file(copy, bytes, size);
@@ -91,6 +96,8 @@ TEST(without_the_module_a_rank_says_what_is_missing)
     outcome alone = finish(start(as_rank, WORDS("--version")));
     unsetenv("VIT22_MPI");
     assert_contains(assert_status(alone, 0).out, "vit22 ");
+    write_file(scratch_path("bin/libvit22-mpi.so"), "damaged", 7);
+    assert_refused(finish(start(as_rank, WORDS("--version"))), 1, "libvit22-mpi.so, which did not load (");
 }
 
 TEST(a_job_speaks_once)
