@@ -11,7 +11,8 @@
 
 static const command *const commands[] = {&probe_command,   &train_command, &eval_command,     &calibrate_command,
                                           &predict_command, &embed_command, &diagnose_command, &sweep_command,
-                                          &check_command, &split_command, &convert_command, &info_command,  &bench_command};
+                                          &check_command,   &split_command, &convert_command,  &info_command,
+                                          &bench_command};
 
 static const command *find_command(const char *name)
 {

@@ -12,7 +12,7 @@ static const double usual_fraction = 0.1;
 
 static dataset *open_data(const char *path, const options *o, const vit22_observer *observer, vit22_error *err)
 {
-    dataset *data = o->job.frames > 0 ? dataset_open_clips(path, (clip_embedder){0}, err) : dataset_open(path, err);
+    dataset *data = dataset_open_for_survey(path, o->job.frames > 0 ? MEDIA_VIDEOS : MEDIA_IMAGES, err);
     if (data && dataset_warn_of_layout(data, observer, err))
         return data;
     dataset_close(data);

@@ -38,14 +38,15 @@ unsigned splits_in_name(const char *name)
     return splits;
 }
 
-static dataset *open_data(const char *path, media_kind kind, clip_embedder embedder, vit22_error *err)
+static dataset *open_data(const char *path, dataset blank, vit22_error *err)
 {
     dataset *data = mem_alloc(1, sizeof *data, err);
     if (!data) {
-        dataset_end_checks(&(dataset){.clips = embedder});
+        dataset_end_checks(&blank);
         return NULL;
     }
-    *data = (dataset){text_copy(path, err), kind, embedder};
+    *data = blank;
+    data->path = text_copy(path, err);
     data->store = mem_alloc(1, sizeof *data->store, err);
     if (data->path && data->store && source_read(data, err))
         return data;
@@ -55,12 +56,17 @@ static dataset *open_data(const char *path, media_kind kind, clip_embedder embed
 
 dataset *dataset_open(const char *path, vit22_error *err)
 {
-    return open_data(path, MEDIA_IMAGES, (clip_embedder){0}, err);
+    return open_data(path, (dataset){.kind = MEDIA_IMAGES}, err);
 }
 
 dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err)
 {
-    return open_data(path, MEDIA_VIDEOS, embedder, err);
+    return open_data(path, (dataset){.kind = MEDIA_VIDEOS, .clips = embedder}, err);
+}
+
+dataset *dataset_open_for_survey(const char *path, media_kind kind, vit22_error *err)
+{
+    return open_data(path, (dataset){.kind = kind, .keeps_missing = true}, err);
 }
 
 const char *dataset_noun(const dataset *data)

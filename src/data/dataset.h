@@ -84,6 +84,7 @@ typedef struct {
     int64_t width, height, channels; /* of every image, for IDX; all 0 for image files */
     int64_t skipped;                 /* damaged files that dataset_check has dropped */
     data_layout layout;
+    bool keeps_missing;       /* see dataset_open_for_survey */
     int64_t left_out;         /* rows or members that are no sample, such as an image without a label */
     text_list remarks;        /* on those and other oddities, for dataset_warn_of_layout */
     struct data_store *store; /* what the samples point into */
@@ -96,6 +97,8 @@ dataset *dataset_open(const char *path, vit22_error *err);
 /* The same for the videos in class folders or a manifest. It takes over the embedder, with which dataset_check embeds
  * them; with a zeroed one, that only tries a frame of each. */
 dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err);
+/* For a survey, which wants to name them all, a manifest's missing files are samples too. */
+dataset *dataset_open_for_survey(const char *path, media_kind kind, vit22_error *err);
 /* Closes the embedder early, once no more splits will be checked. */
 void dataset_end_checks(dataset *data);
 void dataset_close(dataset *data);
@@ -116,8 +119,10 @@ typedef struct {
  */
 bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_error *err);
 
+/* In its training split. */
+bool dataset_has_groups(const dataset *data);
 /* Moves that share of each class from the training split to the validation split, and at least one sample in all.
- * A data set that has a validation split already, or nothing to spare, is VIT22_ERROR_USAGE. */
+ * Groups move whole. A data set that has a validation split already, or nothing to spare, is VIT22_ERROR_USAGE. */
 bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error *err);
 
 /* Finds each class among a model's `names`, as equal under NFC: indices[class] is the first match, or -1. */

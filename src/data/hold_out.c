@@ -1,8 +1,9 @@
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "data/dataset.h"
+#include "data/deal.h"
 
 typedef struct {
     int64_t unseen, wanted;
@@ -61,6 +62,36 @@ static bool hold_out_by_class(dataset *data, class_quota *quotas, double fractio
     return true;
 }
 
+static bool hold_out_by_group(dataset *data, double fraction, uint64_t seed, vit22_error *err)
+{
+    data_split *train = &data->splits[SPLIT_TRAIN], *validation = &data->splits[SPLIT_VALIDATION];
+    dealt_sample *dealt = mem_alloc((size_t)train->count, sizeof *dealt, err);
+    for (int64_t i = 0; dealt && i < train->count; i++) {
+        const data_sample *sample = &train->samples[i];
+        int64_t bundle = sample->group ? (int64_t)(hash_bytes(0, sample->group, strlen(sample->group)) >> 1) : -1 - i;
+        dealt[i] = (dealt_sample){sample->label, bundle, sample->identity};
+    }
+    deal_options shares = {(int64_t)data->classes.count, fraction, .seed = seed};
+    bool ok = dealt && (deal(dealt, train->count, shares, err) || FAIL_WITHIN(err, "%s", data->path)) &&
+              (validation->samples = mem_alloc((size_t)train->count, sizeof *validation->samples, err));
+    int64_t count = ok ? train->count : 0;
+    train->count -= count;
+    for (int64_t i = 0; i < count; i++) {
+        data_split *to = &data->splits[dealt[i].split];
+        to->samples[to->count++] = train->samples[i];
+    }
+    mem_free(dealt);
+    return ok;
+}
+
+bool dataset_has_groups(const dataset *data)
+{
+    for (int64_t i = 0; i < data->splits[SPLIT_TRAIN].count; i++)
+        if (data->splits[SPLIT_TRAIN].samples[i].group)
+            return true;
+    return false;
+}
+
 bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error *err)
 {
     if (!(fraction > 0 && fraction < 1))
@@ -68,6 +99,8 @@ bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error
                     text_of_real(fraction).text);
     if (data->splits[SPLIT_VALIDATION].count)
         return FAIL(err, VIT22_ERROR_USAGE, "%s has a validation split already, so leave out val-fraction", data->path);
+    if (dataset_has_groups(data))
+        return hold_out_by_group(data, fraction, seed, err);
     class_quota *quotas = mem_alloc(data->classes.count, sizeof *quotas, err);
     bool ok = quotas && hold_out_by_class(data, quotas, fraction, seed, err);
     mem_free(quotas);

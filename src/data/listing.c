@@ -37,13 +37,10 @@ static bool holds_image(const char *path, bool has_extension, bool *holds, vit22
 
 static bool is_image(const char *path, path_kind kind, bool *is, vit22_error *err)
 {
-    static const char *const images[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "webp", "gif", "tif",
-                                         "tiff", "btf",  "tf8",  "bmp",  "dib",  "pbm",  "pgm", "ppm",
-                                         "pnm",  "heic", "heif", "hif",  "avif", NULL};
     static const char *const videos_of_jpegs[] = {"mjpg", "mjpeg", NULL};
     const char *dot = strrchr(path_name(path), '.');
     const char *extension = dot ? dot + 1 : "";
-    *is = kind != PATH_OTHER && name_is_among(extension, images);
+    *is = kind != PATH_OTHER && name_is_of_image(path);
     if (*is || kind != PATH_FILE || name_is_among(extension, videos_of_jpegs))
         return true;
     return holds_image(path, dot != NULL, is, err);

@@ -93,3 +93,11 @@ char *manifest_find_file(const char *manifest, delimited_cell cell, uint64_t *id
     mem_free(tidy);
     return path;
 }
+
+char *manifest_expected_file(const char *manifest, delimited_cell cell, vit22_error *err)
+{
+    char *tidy = tidy_path(cell.text, err);
+    char *path = tidy ? beside_manifest(manifest, tidy, err) : NULL;
+    mem_free(tidy);
+    return path;
+}

@@ -85,8 +85,9 @@ bool name_has_extension(const char *path, const char *const *extensions)
 
 bool name_is_of_image(const char *path)
 {
-    static const char *const images[] = {"jpg", "jpeg", "jpe",  "jfif", "png", "webp", "gif", "tif", "tiff",
-                                         "bmp", "heic", "heif", "avif", "pnm", "pbm",  "pgm", "ppm", NULL};
+    static const char *const images[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "webp", "gif", "tif",
+                                         "tiff", "btf",  "tf8",  "bmp",  "dib",  "pbm",  "pgm", "ppm",
+                                         "pnm",  "heic", "heif", "hif",  "avif", NULL};
     return name_has_extension(path, images);
 }
 

@@ -86,6 +86,8 @@ static bool add_sample(manifest_reader *r, const manifest_row *row, vit22_error 
     data_sample sample = {0};
     int64_t labels = (int64_t)r->labels.names.count, group = -1;
     char *path = manifest_find_file(r->data->path, row->path, &sample.identity, err);
+    if (!path && r->data->keeps_missing && err->status == VIT22_ERROR_IO)
+        path = manifest_expected_file(r->data->path, row->path, err);
     bool ok = path && name_table_add_normalised(&r->labels, row->label, &sample.label, err) &&
               (sample.label < labels || remark_on_label(r, row, err)) &&
               (!*row->group || name_table_add_normalised(&r->groups, row->group, &group, err)) &&

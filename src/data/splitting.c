@@ -8,19 +8,17 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/path.h"
-#include "data/names.h"
 #include "format/csv_write.h"
 
 static const double notable_drift = 0.25; /* of a split's size from what was asked for */
 
 static bool check_files(const dataset *data, const vit22_observer *observer, vit22_error *err)
 {
-    for (split_kind kind = 0; kind < SPLIT_COUNT; kind++)
-        if (data->splits[kind].count > 0 && !sample_is_file(data->splits[kind].samples))
-            return FAIL(err, VIT22_ERROR_USAGE,
-                        "%s: a manifest lists files, and these images lie within others; train --val-fraction holds "
-                        "some out",
-                        data->path);
+    if (data->layout == LAYOUT_IDX || data->layout == LAYOUT_SHARDS)
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "%s: a manifest lists files, and these images lie within others; train --val-fraction holds "
+                    "some out",
+                    data->path);
     if (!data->unsplit && data->splits[SPLIT_VALIDATION].count + data->splits[SPLIT_TEST].count > 0)
         observe_warning(observer, "%s has splits already; they are put together and dealt anew", data->path);
     return true;
@@ -85,11 +83,9 @@ static bool write_path(route *r, const char *path, text_buffer *csv, vit22_error
             return false;
     }
     char *whole = text_format(err, "%s%s", r->way, path_name(path));
-    bool ok = whole && (name_survives_manifest(whole) ||
-                        FAIL(err, VIT22_ERROR_UNSUPPORTED,
-                             "%s: a manifest cannot hold this name; rename it in UTF-8, without a backslash, a line "
-                             "end or a space at either end",
-                             path));
+    bool ok = whole &&
+              (!strpbrk(whole, "\r\n") ||
+               FAIL(err, VIT22_ERROR_UNSUPPORTED, "%s: a manifest cannot hold this name, which has a line end", path));
     if (ok)
         csv_write_text(csv, whole, ",");
     mem_free(whole);

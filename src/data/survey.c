@@ -58,8 +58,9 @@ static bool name_groups_by_pattern(survey *s, survey_options options, vit22_erro
     }
     regfree(&pattern);
     if (ok && matches == 0)
-        return FAIL(err, VIT22_ERROR_USAGE, "--group '%s' matches none of the paths, such as %s; write [0-9] for a digit",
-                    options.pattern, s->items[0].sample->path);
+        return FAIL(err, VIT22_ERROR_USAGE,
+                    "--group '%s' matches none of the paths, such as %s; write [0-9] for a digit", options.pattern,
+                    s->items[0].sample->path);
     if (ok && matches < s->count)
         observe_warning(options.observer, "--group matches %lld of the %lld paths; the others are in no group",
                         (long long)matches, (long long)s->count);

@@ -16,7 +16,8 @@ static const field job_fields[] = {
     {"model", FIELD_TEXT, AT(model), 0, 0, NULL,
      "A model file, checkpoint, run folder, downloaded folder or hf:OWNER/NAME"},
     {"split", FIELD_TEXT, AT(split), 0, 0, NULL, "The split to score: train, validation or test"},
-    {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL, "Fail at a damaged file instead of skipping it; for check, at any problem"},
+    {"strict", FIELD_SWITCH, AT(strict), 0, 0, NULL,
+     "Fail at a damaged file instead of skipping it; for check, at any problem"},
     {"infer", FIELD_SWITCH, AT(infer), 0, 0, NULL, "Time inference instead of training"},
     {"profile", FIELD_SWITCH, AT(profile), 0, 0, NULL, "Also give the time and speed of each operation"},
     {"val-seed", FIELD_INT, AT(val_seed), 0, 0x1p53, NULL, "Decides which images are held out"},
@@ -68,7 +69,7 @@ enum {
     IN_LOADERS = IN_RUNNERS | IN_INFO | IN_CONVERT,                                                  /* take a model */
     IN_PLANS = IN_TRAIN | IN_INFO | IN_BENCH, /* size a training step */
     IN_DESIGNS = IN_PLANS | IN_CONVERT,       /* take an architecture */
-    IN_SURVEYS = IN_CHECK | IN_SPLIT, /* read images without a model */
+    IN_SURVEYS = IN_CHECK | IN_SPLIT,         /* read images without a model */
     IN_ALL = IN_PLANS | IN_RUNNERS
 };
 
@@ -134,7 +135,8 @@ static const row rows[] = {
     {"Loss and noise", "augment", NULL, "none", IN_TRAIN},
     {"Loss and noise", "seed", "N", "0", IN_TRAIN | IN_PROBE | IN_CALIBRATE | IN_CONVERT | IN_SPLIT},
 
-    {"Data", "val-fraction", "X", "0; 0.1 for split, and for a sweep without a validation split", IN_TRAIN | IN_CALIBRATE | IN_SPLIT},
+    {"Data", "val-fraction", "X", "0; 0.1 for split, and for a sweep without a validation split",
+     IN_TRAIN | IN_CALIBRATE | IN_SPLIT},
     {"Data", "test-fraction", "X", "0.1", IN_SPLIT},
     {"Data", "group", "REGEX", "a manifest's group column", IN_SURVEYS},
     {"Data", "similar", NULL, NULL, IN_SURVEYS},

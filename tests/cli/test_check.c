@@ -16,7 +16,8 @@ static void draw(const char *name, int number, int size, bool jpeg)
     for (int i = 0; i < size * size * 3; i++) {
         int column = i / 3 % size, row = i / 3 / size;
         double x = (column + 0.5) / size, y = (row + 0.5) / size;
-        pixels[i] = (uint8_t)lround(128 + 100 * sin(7 * (x * sin(number) + y * cos(1.7 * number)) + number * (1 + i % 3)));
+        pixels[i] =
+            (uint8_t)lround(128 + 100 * sin(7 * (x * sin(number) + y * cos(1.7 * number)) + number * (1 + i % 3)));
     }
     (jpeg ? fixture_jpeg : fixture_png)(scratch_path("%s", name), pixels, size, size, 3);
 }
@@ -137,7 +138,8 @@ TEST(a_split_reads_back_whole_without_leaks_wherever_it_is_moved)
     assert_string_equal(text_in(odd, "class"), "=\"odd\", é");
     assert_true(number_in(odd, "validation") == 6 && number_in(odd, "test") == 15);
     assert_contains(read_file(scratch_path("moved/lists/a.csv"), NULL), ",\"'=\"\"odd\"\", é\",");
-    assert_status(VIT22("train", scratch_path("moved/lists/a.csv"), "-o", scratch_path("run"), SMALL_RUN, "--steps=1"), 0);
+    assert_status(VIT22("train", scratch_path("moved/lists/a.csv"), "-o", scratch_path("run"), SMALL_RUN, "--steps=1"),
+                  0);
 }
 
 TEST(the_seed_alone_changes_a_split)
@@ -164,6 +166,27 @@ TEST(groups_stay_together_and_are_remembered)
     assert_near(number_in(parse_result(VIT22("check", loose, "--group=who[0-9]+", "--json")), "leaks"), 0, 0);
 }
 
+TEST(a_manifest_has_all_its_missing_files_named)
+{
+    draw_class("listed", 0, 2);
+    write_text(scratch_path("listed/a.csv"), "path,label\nwho0_0.png,a\ngone.png,a\nwho1_1.png,b\nlost\\1.png,b\n");
+    json_t *result = parse_result(VIT22("check", scratch_path("listed/a.csv"), "--json"));
+    assert_problem(result, 0, "unreadable", "listed/gone.png", NULL);
+    assert_problem(result, 1, "unreadable", "listed/lost/1.png", NULL);
+    assert_refused(VIT22("split", scratch_path("listed/a.csv"), "-o", scratch_path("b.csv"), "-q"), 1, "gone.png");
+}
+
+TEST(odd_file_names_read_back)
+{
+    const char *const names[] = {"odd/a/ pad .png", "odd/a/back\\slash.png", "odd/a/caf\xE9.png", "odd/'=b/x;y.png"};
+    for (int i = 0; i < 4; i++)
+        draw(names[i], i, 16, false);
+    assert_status(VIT22("split", scratch_path("odd"), "-o", scratch_path("odd/list.csv")), 0);
+    json_t *result = parse_result(VIT22("check", scratch_path("odd/list.csv"), "--json", "--strict"));
+    assert_near(number_in(result, "count"), 4, 0);
+    assert_string_equal(text_in(json_array_get(json_object_get(result, "classes"), 0), "class"), "'=b");
+}
+
 TEST(what_cannot_be_split_is_refused_and_leaves_no_file)
 {
     const char *never = scratch_path("never.csv");
@@ -187,6 +210,8 @@ int main(void)
         cmocka_unit_test(a_split_reads_back_whole_without_leaks_wherever_it_is_moved),
         cmocka_unit_test(the_seed_alone_changes_a_split),
         cmocka_unit_test(groups_stay_together_and_are_remembered),
+        cmocka_unit_test(a_manifest_has_all_its_missing_files_named),
+        cmocka_unit_test(odd_file_names_read_back),
         cmocka_unit_test(what_cannot_be_split_is_refused_and_leaves_no_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

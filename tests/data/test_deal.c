@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "data/deal.h"
+#include "fixtures/fixtures.h"
 #include "support/test.h"
 
 enum { MOST = 3000, MOST_CLASSES = 1000 };
@@ -95,6 +96,24 @@ TEST(the_seed_decides_and_the_order_does_not)
     assert_int_not_equal(test_identities(false, 1), test_identities(false, 2));
 }
 
+TEST(holding_out_moves_whole_groups)
+{
+    const char *folder = fixture_folder_set(scratch_path("set"), (fixture_set){2, 4, .train = 40, .flat = true});
+    text_buffer csv = {0};
+    buffer_format(&csv, "path,label,group\n");
+    for (int i = 0; i < 40; i++)
+        buffer_format(&csv, "%s/class%d/%d.png,%d,g%d\n", folder, i % 2, i, i % 2, i / 4);
+    write_text(scratch_path("grouped.csv"), csv.text);
+    buffer_free(&csv);
+    dataset *data = dataset_open(scratch_path("grouped.csv"), &err);
+    assert_ok(data && dataset_hold_out(data, 0.2, 0, &err));
+    const data_split *train = &data->splits[SPLIT_TRAIN], *validation = &data->splits[SPLIT_VALIDATION];
+    assert_true(train->count == 32 && validation->count == 8);
+    for (int64_t i = 0; i < train->count * validation->count; i++)
+        assert_string_not_equal(train->samples[i / 8].group, validation->samples[i % 8].group);
+    dataset_close(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +122,7 @@ int main(void)
         cmocka_unit_test(bundles_stay_whole_and_every_class_trains),
         cmocka_unit_test(three_bundles_make_three_splits_and_two_cannot),
         cmocka_unit_test(the_seed_decides_and_the_order_does_not),
+        cmocka_unit_test(holding_out_moves_whole_groups),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -221,8 +221,7 @@ TEST(seeking_and_skipping_give_the_frames_of_a_plain_decode)
 TEST(a_jump_misses_no_parameter_set)
 {
     skip_without_video();
-    const char *options[] = {X264 "-profile:v baseline -g 10 -qp 20",
-                             X264 "-profile:v baseline -g 10 -qp 34"};
+    const char *options[] = {X264 "-profile:v baseline -g 10 -qp 20", X264 "-profile:v baseline -g 10 -qp 34"};
     FILE *joined = fopen(scratch_path("joined.h264"), "wb");
     assert_non_null(joined);
     for (int part = 0; part < 2; part++) {

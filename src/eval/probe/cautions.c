@@ -57,6 +57,11 @@ void caution_about_roles(const catalogue *c, const probe_roles *roles, int64_t s
                         "%s: the scores flatter the model, since identical copies of %" PRId64 " of the %" PRId64
                         " scored images fit it",
                         path, roles->leaked, roles->reported.count);
+    if (dataset_has_groups(c->data) && c->data->splits[SPLIT_TEST].count + c->data->splits[SPLIT_VALIDATION].count == 0)
+        observe_warning(observer,
+                        "%s: the scores may flatter the model, since the images that it holds out are not whole "
+                        "groups; 'vit22 split' makes splits that are",
+                        path);
     if (roles->fold_count == 0)
         observe_warning(observer, "%s: the probabilities are not calibrated, since no class has an image to spare",
                         path);
