@@ -76,7 +76,7 @@ static void spell_word(text_buffer *word, const char *pattern, int64_t index, in
 {
     word->length = 0;
     for (brace_pair pair; find_pair(pattern, &pair); pattern = pair.close + 1) {
-        total /= pair.count;
+        total = size_max(total / pair.count, 1);
         buffer_append(word, pattern, (size_t)(pair.open - pattern));
         append_choice(word, pair, index / total % pair.count);
     }

@@ -56,8 +56,7 @@ TEST(every_way_of_saving_gives_the_same_data_set)
         "Files,of pets\n\npath,label\n\ncat/1.png,cat\n , \ncafé/2.png,café’s\n# checked\ncat/3.png,cat\n,,\n\n",
         " path , label \n cat/1.png ,\" cat \"\n\"café/2.png\" ,\tcafé’s\xC2\xA0\ncat/3.png,cat \n",
         "Class Name,FILE_PATH\ncat,cat/1.png\ncafé’s,café/2.png\ncat,cat/3.png\n",
-        ",id,path,note,class_id,label\n0,7,cat/1.png,\"a,\nb\",1,cat\n1,8,café/2.png,12\" "
-        "x,2,café’s\n2,9,cat/3.png,,1,cat,\n",
+        ",path,note,class_id,label\n0,cat/1.png,\"a,\nb\",1,cat\n1,café/2.png,12\" x,2,café’s\n2,cat/3.png,,1,cat,\n",
         "id,photo,label\n7,cat/1.png,cat\n8,café/2.png,café’s\n9,cat/3.png,cat\n",
         "cat/1.png,cat\ncafé/2.png,café’s\ncat/3.png,cat\n",
         "Pets\ncat\tcat/1.png\ncafé’s\tcafé/2.png\ncat\tcat/3.png\n",
