@@ -43,6 +43,9 @@ format  clang-format            clang-format program:clang-format
 lint    clang-tidy              llvm         program:clang-tidy
 lint    libomp-dev              libomp       -
 lint    shellcheck              shellcheck   program:shellcheck
+fuzz    clang                   llvm         program:clang
+fuzz    libclang-rt-dev         llvm         -
+fuzz    llvm                    llvm         program:llvm-symbolizer
 ci      make                    make         program:make
 ci      chromium                -            program:chromium
 ci      clang                   llvm         program:clang

@@ -10,7 +10,8 @@ add_library(test_fixtures STATIC ${fixture_sources})
 target_link_libraries(test_fixtures PUBLIC test_support PkgConfig::images PkgConfig::formats)
 target_include_directories(test_fixtures PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_fixtures PUBLIC CAN_DECODE_VIDEO=$<BOOL:${can_decode_video}>
-                           CAN_DECODE_TIFF=$<BOOL:${can_decode_tiff}> CAN_DECODE_HEIF=$<BOOL:${can_decode_heif}>)
+                           CAN_DECODE_TIFF=$<BOOL:${can_decode_tiff}> CAN_DECODE_HEIF=$<BOOL:${can_decode_heif}>
+                           COMPAT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/compat")
 
 # register_test(NAME command...). A test that exits with 77 was skipped.
 function(register_test name)
@@ -53,6 +54,8 @@ add_tests(eval layer_eval test_fixtures)
 add_tests(report layer_report)
 add_tests(train layer_train test_fixtures)
 add_tests(api vit22_static test_fixtures)
+add_tests(faults layer_api import_helpers)
+add_tests(compat layer_api test_fixtures)
 add_tests(cli test_fixtures RUNS vit22_program examples)
 
 # The mesh tests use Open MPI's options. Those that need a launcher skip themselves without one.

@@ -77,8 +77,8 @@ void file_close(file_reader *reader)
 static bool read_whole(const file_reader *reader, int64_t limit, file_content *content, vit22_error *err)
 {
     if (reader->size > limit)
-        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: too large: it has %s and the limit is %s", reader->path,
-                    text_of_bytes(reader->size).text, text_of_bytes(limit).text);
+        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: too large: its %lld bytes are past the limit of %lld", reader->path,
+                    (long long)reader->size, (long long)limit);
     size_t size = (size_t)reader->size;
     uint8_t *bytes = mem_alloc(size + 1, 1, err);
     if (!bytes)

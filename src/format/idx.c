@@ -62,6 +62,9 @@ static bool read_header(idx_file *file, vit22_error *err)
         if (i > 0)
             file->shape.item_bytes = size_mul(file->shape.item_bytes, file->shape.sizes[i]);
     }
+    if (file->shape.item_bytes > IDX_ITEM_LIMIT)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: its header claims items past the limit of %d bytes each", file->path,
+                    IDX_ITEM_LIMIT);
     return file->shape.item_bytes > 0 ||
            FAIL(err, VIT22_ERROR_DAMAGED, "%s: its header gives the items a size of zero", file->path);
 }

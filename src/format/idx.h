@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum { IDX_RANK_LIMIT = 4 };
+enum { IDX_RANK_LIMIT = 4, IDX_ITEM_LIMIT = 1 << 28 /* bytes */ };
 
 typedef struct {
     int rank;                      /* 1 for labels, 3 for images */

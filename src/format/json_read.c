@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "format/text_file.h"
 
+enum { TEXT_COPIES = 4, VALUE_BYTES = 192, CONTAINER_BYTES = 192 }; /* the most that Jansson holds for each */
+
 /* Jansson recurses, and spends a hundred times a small value's text on holding it, so both are bounded first. */
-static bool check_limits(const char *text, size_t length, vit22_error *err)
+static bool check_limits(const char *text, size_t length, size_t *room, vit22_error *err)
 {
-    long line = 1, column = 0, depth = 0, values = 0;
+    long line = 1, column = 0, depth = 0, values = 0, containers = 0;
     bool quoted = false, escaped = false;
     for (size_t i = 0; i < length; i++) {
         char c = text[i];
@@ -20,6 +22,7 @@ static bool check_limits(const char *text, size_t length, vit22_error *err)
         }
         quoted = c == '"';
         depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+        containers += c == '[' || c == '{';
         values += c == '[' || c == '{' || c == ',';
         if (depth > JSON_DEPTH_LIMIT)
             return FAIL(err, VIT22_ERROR_DAMAGED, "line %ld, column %ld: JSON nested deeper than the limit of %d", line,
@@ -28,12 +31,24 @@ static bool check_limits(const char *text, size_t length, vit22_error *err)
             return FAIL(err, VIT22_ERROR_DAMAGED, "line %ld, column %ld: more JSON values than the limit of %d", line,
                         column, JSON_VALUE_LIMIT);
     }
+    *room = TEXT_COPIES * length + VALUE_BYTES * (size_t)values + CONTAINER_BYTES * (size_t)containers;
     return true;
+}
+
+/* When its buffer for a token cannot grow, Jansson drops characters, and then reads past the end of a string. So the
+ * memory is asked for first. It is never touched, and costs next to nothing. */
+static bool check_room(size_t room, vit22_error *err)
+{
+    char *block = NULL;
+    bool ok = mem_grow(&block, &(size_t){0}, room, 1, err);
+    mem_free(block);
+    return ok;
 }
 
 json_t *json_parse(const char *text, size_t length, vit22_error *err)
 {
-    if (!check_limits(text, length, err))
+    size_t room;
+    if (!check_limits(text, length, &room, err) || !check_room(room, err))
         return NULL;
     json_error_t fault;
     json_t *value = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);

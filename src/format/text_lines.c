@@ -44,8 +44,8 @@ static bool add_character(scanner *s, uint32_t code, vit22_error *err)
         return offer_line(s, true, err);
     }
     if (s->length == LINE_SIZE_LIMIT)
-        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: line %" PRId64 ": longer than the limit of %s", s->path,
-                    s->taken->line_ends + 1, text_of_bytes(LINE_SIZE_LIMIT).text);
+        return FAIL(err, VIT22_ERROR_DAMAGED, "%s: line %" PRId64 ": longer than the limit of %d bytes", s->path,
+                    s->taken->line_ends + 1, LINE_SIZE_LIMIT);
     if (s->length == s->capacity && !mem_grow(&s->line, &s->capacity, s->length + 1, 1, err))
         return false;
     s->line[s->length++] = (char)(s->now.encoding != TEXT_UTF8 && code > 0x7F ? '?' : code);

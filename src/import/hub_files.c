@@ -2,11 +2,9 @@
 
 #include <stdio.h>
 
-#include "format/json.h"
+#include "import/shards.h"
 
 #define HUB_INDEX "model.safetensors.index.json"
-
-enum { INDEX_LIMIT = 32000000 };
 
 typedef struct {
     hub_provider provide;
@@ -24,29 +22,23 @@ static bool need(const gathering *g, const char *file, vit22_error *err)
     return true;
 }
 
-static bool check_shard_names(json_t *map, vit22_error *err)
+static bool check_shard_names(const text_list *names, vit22_error *err)
 {
-    if (json_object_size(map) == 0)
-        return FAIL(err, VIT22_ERROR_DAMAGED, HUB_INDEX ": expected a \"weight_map\" of tensors and their files");
-    for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at)) {
-        const char *shard = json_string_value(json_object_iter_value(at));
-        if (!shard || !hub_is_plain_name(shard) || !text_ends_with(shard, ".safetensors"))
+    for (size_t i = 0; i < names->count; i++)
+        if (!hub_is_plain_name(names->items[i]) || !text_ends_with(names->items[i], ".safetensors"))
             return FAIL(err, VIT22_ERROR_DAMAGED,
-                        HUB_INDEX ": the shard of tensor \"%s\" must be a .safetensors file beside the index",
-                        json_object_iter_key(at));
-    }
+                        HUB_INDEX ": the shard \"%.80s\" must be a .safetensors file beside the index",
+                        names->items[i]);
     return true;
 }
 
-/* A shard is asked for once for each of its tensors, and after the first it is simply there. */
 static bool gather_shards(const hub_repo *repo, const gathering *g, vit22_error *err)
 {
-    json_t *index = json_read(hub_file_path(repo, HUB_INDEX).text, INDEX_LIMIT, err);
-    json_t *map = json_object_get(index, "weight_map");
-    bool ok = index && check_shard_names(map, err);
-    for (void *at = json_object_iter(map); ok && at && !g->missing[0]; at = json_object_iter_next(map, at))
-        ok = need(g, json_string_value(json_object_iter_value(at)), err);
-    json_decref(index);
+    text_list names = {0};
+    bool ok = shards_read_index(hub_file_path(repo, HUB_INDEX).text, &names, err) && check_shard_names(&names, err);
+    for (size_t i = 0; ok && i < names.count && !g->missing[0]; i++)
+        ok = need(g, names.items[i], err);
+    text_list_free(&names);
     return ok;
 }
 

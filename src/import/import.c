@@ -144,8 +144,12 @@ model_file *import_model(const char *name, import_wishes wishes, const vit22_obs
     char *path = hub_is_name(name) ? hub_snapshot(name, observer, err) : text_copy(name, err);
     model_file *file = path ? open_path(path, wishes, observer, err) : NULL;
     mem_free(path);
-    if (file && check_wishes(file, wishes, err) && adapt_recipe(file, wishes, err))
-        return positions_resize(file, file->card.preprocess.size, err);
-    model_file_close(file);
-    return NULL;
+    if (!file || !check_wishes(file, wishes, err) || !adapt_recipe(file, wishes, err)) {
+        model_file_close(file);
+        return NULL;
+    }
+    file = positions_resize(file, file->card.preprocess.size, err);
+    if (!file && err->status == VIT22_ERROR_USAGE && !wishes.image_size) /* the size was the config's own */
+        err->status = VIT22_ERROR_DAMAGED;
+    return file;
 }

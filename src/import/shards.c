@@ -15,10 +15,11 @@ enum { SHARD_LIMIT = 1000, NAME_SIZE = 256 };
 
 /* ---- Which files ---- */
 
+/* From the end, since a shard's tensors are mostly neighbours. */
 static bool is_listed(const text_list *names, const char *name)
 {
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], name) == 0)
+    for (size_t i = names->count; i > 0; i--)
+        if (strcmp(names->items[i - 1], name) == 0)
             return true;
     return false;
 }
@@ -35,7 +36,13 @@ static bool add_shard_name(const char *tensor, const char *name, text_list *name
     return text_list_add(names, name, err);
 }
 
-static bool read_index(const char *path, text_list *names, vit22_error *err)
+static bool check_count(int64_t tensors, vit22_error *err)
+{
+    return tensors <= SAFETENSORS_TENSOR_LIMIT ||
+           FAIL(err, VIT22_ERROR_DAMAGED, "more tensors than the limit of %d", SAFETENSORS_TENSOR_LIMIT);
+}
+
+bool shards_read_index(const char *path, text_list *names, vit22_error *err)
 {
     json_t *index = config_read(path, err);
     if (!index)
@@ -43,6 +50,7 @@ static bool read_index(const char *path, text_list *names, vit22_error *err)
     json_t *map = json_object_get(index, "weight_map");
     bool ok =
         json_object_size(map) > 0 || FAIL(err, VIT22_ERROR_DAMAGED, "expected a \"weight_map\" from tensors to shards");
+    ok = ok && check_count((int64_t)json_object_size(map), err);
     for (void *at = json_object_iter(map); ok && at; at = json_object_iter_next(map, at))
         ok = add_shard_name(json_object_iter_key(at), json_string_value(json_object_iter_value(at)), names, err);
     json_decref(index);
@@ -79,7 +87,7 @@ static bool choose_files(shards *s, const char *folder, const char *file, text_l
     char *index = single ? path_join(folder, INDEX_NAME, err) : NULL;
     bool ok = index != NULL, alone = ok && path_is_file(single);
     bool sharded = ok && path_is_file(index) && (!alone || strcmp(path_name(single), SINGLE_NAME) != 0);
-    ok = ok && (!sharded || read_index(index, names, err));
+    ok = ok && (!sharded || shards_read_index(index, names, err));
     if (ok && sharded && (!file || strcmp(file, INDEX_NAME) == 0 || is_listed(names, file))) {
         s->path = index;
         mem_free(single);
@@ -97,7 +105,7 @@ static bool open_files(shards *s, const char *folder, const text_list *names, vi
 {
     s->readers = mem_alloc(names->count, sizeof(safetensors_reader *), err);
     bool ok = s->readers != NULL;
-    for (; ok && s->reader_count < names->count; s->reader_count++) {
+    for (int64_t tensors = 0; ok && s->reader_count < names->count; s->reader_count++) {
         const char *name = names->items[s->reader_count];
         char *path = path_join(folder, name, err);
         ok = path &&
@@ -106,6 +114,9 @@ static bool open_files(shards *s, const char *folder, const text_list *names, vi
                    name)) &&
              (s->readers[s->reader_count] = safetensors_open(path, err));
         mem_free(path);
+        if (ok)
+            tensors += safetensors_count(s->readers[s->reader_count]);
+        ok = ok && (check_count(tensors, err) || FAIL_WITHIN(err, "%s", s->path));
     }
     return ok;
 }

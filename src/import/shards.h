@@ -22,6 +22,8 @@ typedef struct {
  * name of a file to use in their place; that of the index or of a shard stands for all shards. */
 shards *shards_open(const char *folder, const char *file, vit22_error *err);
 void shards_close(shards *s);
+/* Adds the names of the files that an index lists, once each. The caller frees them, after a failure too. */
+bool shards_read_index(const char *path, text_list *names, vit22_error *err);
 
 /* The tensor whose name is `prefix` and then `name`. NULL if there is none. */
 shard_tensor *shards_find(const shards *s, const char *prefix, const char *name);

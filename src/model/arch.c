@@ -18,7 +18,7 @@ const field arch_fields[] = {
     {"patch", FIELD_INT, AT(patch), 1, 4096, NULL, "Side of a patch, in pixels"},
     {"image-size", FIELD_INT, AT(image_size), 1, 4096, NULL, "Side of the square input, in pixels"},
     {"channels", FIELD_INT, AT(channels), 1, 3, NULL, "1 for grey images or 3 for colour"},
-    {"classes", FIELD_INT, AT(classes), 0, 1000000, NULL, "Outputs of the classifier; 0 for an encoder"},
+    {"classes", FIELD_INT, AT(classes), 0, CLASS_LIMIT, NULL, "Outputs of the classifier; 0 for an encoder"},
     {"block", FIELD_CHOICE, AT(block), 0, 0, block_names, "Attention and MLP side by side, or in turn"},
     {"norm", FIELD_CHOICE, AT(norm), 0, 0, norm_names, "RMSNorm or LayerNorm"},
     {"pool", FIELD_CHOICE, AT(pool), 0, 0, pool_names,

@@ -42,7 +42,7 @@ typedef struct {
     int64_t frames, frame_features;
 } architecture;
 
-enum { MOST_FRAMES = 1024 };
+enum { MOST_FRAMES = 1024, CLASS_LIMIT = 1000000 };
 
 /* Every member above but the last two: "width", "mlp-width", "qk-norm"... */
 extern const field arch_fields[];

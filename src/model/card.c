@@ -136,6 +136,9 @@ static bool read_classes(const json_t *root, text_list *classes, vit22_error *er
 {
     const json_t *list = json_object_get(root, classes_key);
     bool ok = json_is_array(list) || FAIL(err, VIT22_ERROR_DAMAGED, "\"classes\" must be a list of names");
+    if (json_array_size(list) > CLASS_LIMIT)
+        return FAIL(err, VIT22_ERROR_DAMAGED, "its %zu classes are past the limit of %d", json_array_size(list),
+                    CLASS_LIMIT);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         if (!json_is_string(item))

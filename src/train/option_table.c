@@ -214,15 +214,24 @@ option_info option_at(int index)
     };
 }
 
-int option_find(const char *name, vit22_error *err)
+int option_index(const char *name)
 {
-    const char *names[COUNT_OF(rows)];
     for (int i = 0; i < option_count(); i++) {
-        names[i] = rows[i].name;
-        const field alone[] = {{.name = names[i]}, {0}};
+        const field alone[] = {{.name = rows[i].name}, {0}};
         if (field_find(alone, name))
             return i;
     }
+    return -1;
+}
+
+int option_find(const char *name, vit22_error *err)
+{
+    int index = option_index(name);
+    if (index >= 0)
+        return index;
+    const char *names[COUNT_OF(rows)];
+    for (int i = 0; i < option_count(); i++)
+        names[i] = rows[i].name;
     error_set(err, VIT22_ERROR_USAGE, "unknown option '%.80s'; the nearest is '%s'", name,
               nearest_name(name, names, COUNT_OF(names)));
     return -1;

@@ -37,8 +37,7 @@ static const void *record_of(const options *o, option_info info)
 
 static option_source source_of(const options *o, const char *name)
 {
-    vit22_error unknown;
-    int index = name ? option_find(name, &unknown) : -1;
+    int index = name ? option_index(name) : -1;
     return index < 0 ? SOURCE_DEFAULT : o->sources[index];
 }
 
@@ -69,9 +68,8 @@ static void drop_rival(options *o, const char *name)
     if (!rival_of(name))
         return;
     options defaults;
-    vit22_error unknown;
     options_init(&defaults);
-    copy_option(o, &defaults, option_find(rival_of(name), &unknown), SOURCE_DEFAULT);
+    copy_option(o, &defaults, option_index(rival_of(name)), SOURCE_DEFAULT);
 }
 
 static bool read_interval(const char *text, interval *every)

@@ -85,7 +85,8 @@ typedef struct {
 
 int option_count(void);
 option_info option_at(int index);
-/* The index, or -1 with a usage error that names the nearest option. '-' and '_' are the same. */
+/* The index, or -1. '-' and '_' are the same. The second adds a usage error that names the nearest option. */
+int option_index(const char *name);
 int option_find(const char *name, vit22_error *err);
 
 /* ---- Values by name ---- */

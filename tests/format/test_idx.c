@@ -121,10 +121,13 @@ TEST(a_damaged_gzip_stream_is_named)
 
 TEST(claims_are_checked_before_anything_is_allocated)
 {
-    static const uint8_t huge[] = {0, 0, 8, 3, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+    static const uint8_t huge[] = {0, 0, 8, 3, 255, 255, 255, 255, 0, 0, 64, 0, 0, 0, 64, 0};
+    static const uint8_t wide[] = {0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 64, 0, 0, 0, 64, 1};
     for (int gzipped = 0; gzipped < 2; gzipped++) {
         save(gzipped, huge, sizeof huge);
         assert_fails(idx_open(path(), INT64_MAX, &err), VIT22_ERROR_DAMAGED, "claims 4294967295 items");
+        save(gzipped, wide, sizeof wide);
+        assert_refused(VIT22_ERROR_DAMAGED, "past the limit of 268435456 bytes each");
     }
     save(true, images, WHOLE);
     assert_fails(idx_open(path(), 11, &err), VIT22_ERROR_MEMORY, "gunzip it");

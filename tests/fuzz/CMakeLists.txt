@@ -1,1 +1,28 @@
-# libFuzzer targets.
+# Each target_NAME.c becomes the program fuzz_NAME: a libFuzzer one under VIT22_FUZZ, and otherwise a quick test.
+add_library(fuzz_support STATIC inputs.c mutate.c offer.c)
+target_link_libraries(fuzz_support PUBLIC layer_api import_helpers)
+target_compile_definitions(fuzz_support PUBLIC CAN_DOWNLOAD=$<BOOL:${can_download}>)
+
+if(VIT22_FUZZ)
+  set(drivers main_libfuzzer.c main_test.c)
+else()
+  set(drivers main_test.c main_libfuzzer.c)
+endif()
+# The other driver is compiled too, so that it cannot rot.
+foreach(role used unused)
+  list(POP_FRONT drivers source)
+  add_library(fuzz_driver_${role} OBJECT ${source})
+  target_link_libraries(fuzz_driver_${role} PUBLIC fuzz_support)
+endforeach()
+
+file(GLOB targets CONFIGURE_DEPENDS target_*.c)
+foreach(source IN LISTS targets)
+  string(REGEX REPLACE ".*/target_(.*)\\.c$" "fuzz_\\1" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_driver_used)
+  if(VIT22_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    register_test(${name} ${name})
+  endif()
+endforeach()
