@@ -42,5 +42,5 @@ if(VIT22_SANITIZE OR VIT22_RACES)
   add_library(sanitizer_options_object OBJECT cmake/sanitizer_options.c)
   target_sources(sanitizer_options INTERFACE
                  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:sanitizer_options_object>>)
-  link_libraries(sanitizer_options)
+  link_libraries($<BUILD_INTERFACE:sanitizer_options>)
 endif()

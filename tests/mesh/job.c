@@ -74,6 +74,7 @@ static void set_up_mpi(void)
     char leaks[PATH_SIZE + 64];
     snprintf(leaks, sizeof leaks, "suppressions=%s:print_suppressions=0", source_path("tests/mesh/mpi_leaks.txt"));
     setenv("LSAN_OPTIONS", leaks, 1);
+    setenv("ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=12", 1); /* MPI has no frame pointers */
 }
 
 typedef struct {
