@@ -1,6 +1,8 @@
 /* From text to JSON values. */
 #include "format/json.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "format/text_file.h"
 
@@ -45,6 +47,36 @@ static bool check_room(size_t room, vit22_error *err)
     return ok;
 }
 
+/* The last character before `*end` that is not white space, which `*end` moves to. 0 if there is none. */
+static char step_back(const char *text, size_t *end)
+{
+    while (*end > 0)
+        if (!strchr(" \t\r\n", text[--*end]))
+            return text[*end];
+    return 0;
+}
+
+/* Jansson names only the token. For the slips that people make, this gives the cause. */
+static const char *describe_fault(const char *text, size_t length, const json_error_t *fault)
+{
+    size_t end = (size_t)size_min(fault->position, (int64_t)length);
+    char last = step_back(text, &end);
+    if (!step_back(text, &length))
+        return "it is empty";
+    if ((last == '}' || last == ']') && step_back(text, &end) == ',' &&
+        json_error_code(fault) == json_error_invalid_syntax)
+        return "remove the comma before this bracket";
+    if (text_ends_with(fault->text, "near '/'") || text_ends_with(fault->text, "near '#'"))
+        return "it cannot have comments";
+    if (text_ends_with(fault->text, "near '''"))
+        return "its strings need double quotes";
+    if (text_ends_with(fault->text, "near 'NaN'") || text_ends_with(fault->text, "near 'Infinity'"))
+        return "its numbers must be finite";
+    if (json_error_code(fault) == json_error_null_character)
+        return "a string holds a zero character";
+    return fault->text;
+}
+
 json_t *json_parse(const char *text, size_t length, vit22_error *err)
 {
     size_t room;
@@ -60,7 +92,7 @@ json_t *json_parse(const char *text, size_t length, vit22_error *err)
         error_set(err, VIT22_ERROR_MEMORY, "out of memory while reading JSON");
     else
         error_set(err, VIT22_ERROR_DAMAGED, "line %d, column %d: not valid JSON: %s", fault.line, fault.column,
-                  fault.text);
+                  describe_fault(text, length, &fault));
     json_decref(value);
     return NULL;
 }

@@ -48,6 +48,24 @@ TEST(faults_are_placed_by_file_line_and_column)
     assert_fails(parse("{} {}"), VIT22_ERROR_DAMAGED, "line 1");
 }
 
+TEST(common_slips_are_named)
+{
+    static const char *const slips[][2] = {
+        {" \n", "it is empty"},
+        {"{\"a\": 1,\n}", "line 2, column 1: not valid JSON: remove the comma"},
+        {"{\"a\": [1, ]}", "remove the comma"},
+        {"// rates\n{}", "cannot have comments"},
+        {"{\"a\": 1 # rate\n}", "cannot have comments"},
+        {"{'a': 1}", "double quotes"},
+        {"{\"a\": NaN}", "must be finite"},
+        {"{\"a\": Infinity}", "must be finite"},
+        {"{\"a\": \"\\u0000\"}", "a zero character"},
+        {"{\"a\": \"x,}", "premature end"},
+    };
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        assert_fails(parse(slips[i][0]), VIT22_ERROR_DAMAGED, slips[i][1]);
+}
+
 TEST(a_file_in_utf16_reads_like_a_clean_one)
 {
     static const char bytes[] = "\xFF\xFE{\0\"\0x\0\"\0:\0\"\0\xE9\0\"\0}\0";
@@ -206,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(faults_are_placed_by_file_line_and_column),
+        cmocka_unit_test(common_slips_are_named),
         cmocka_unit_test(a_file_in_utf16_reads_like_a_clean_one),
         cmocka_unit_test(nesting_and_values_are_limited_but_not_inside_strings),
         cmocka_unit_test(reals_are_short_and_non_finite_ones_are_null),
