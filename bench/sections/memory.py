@@ -30,5 +30,7 @@ def run(setting: Setting) -> None:
             share = ours / min(theirs)
             target = verdict(f"at most {TARGET:.0%}", share <= TARGET)
             rows.append([TITLES[preset], batch, micro_batch, *map(megabytes, [ours, *theirs]), f"{share:.1%}", target])
-    headings = "Model | Batch | vit22's micro-batch | vit22 MB | PyTorch eager | Compiled | Share of the smaller | Target"
+    headings = (
+        "Model | Batch | vit22's micro-batch | vit22 MB | PyTorch eager | Compiled | Share of the smaller | Target"
+    )
     print_table(headings, rows, "PyTorch takes the whole batch at once.")

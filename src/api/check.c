@@ -124,7 +124,7 @@ vit22_status vit22_check(const char *data, const vit22_options *given_options, c
 static bool settle_shares(const options *o, deal_options *shares, vit22_error *err)
 {
     *shares = (deal_options){.validation = options_given(o, "val-fraction") ? o->recipe.val_fraction : usual_fraction,
-                             .test = options_given(o, "test-fraction") ? o->job.test_fraction : usual_fraction,
+                             .test = o->job.test_fraction,
                              .seed = (uint64_t)o->recipe.seed};
     return shares->validation + shares->test < 1 ||
            FAIL(err, VIT22_ERROR_USAGE, "--val-fraction %s and --test-fraction %s leave nothing to train on",

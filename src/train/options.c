@@ -14,6 +14,7 @@ void options_init(options *o)
         .recipe = recipe_default(),
         .job = {.arch = "micro",
                 .val_seed = AUTOMATIC,
+                .test_fraction = 0.1,
                 .seeds = 1,
                 .frames = AUTOMATIC,
                 .views = 1,

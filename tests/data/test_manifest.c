@@ -201,7 +201,7 @@ TEST(other_files_and_those_past_a_limit_are_refused)
     assert_fails(open_text(text.text), VIT22_ERROR_DAMAGED, "line 2: the row is longer than the limit");
     buffer_free(&text);
     assert_int_equal(truncate(scratch_path("set/m.csv"), MANIFEST_SIZE_LIMIT + 1), 0);
-    assert_fails(open_scratch("set/m.csv"), VIT22_ERROR_DAMAGED, "the limit is 4");
+    assert_fails(open_scratch("set/m.csv"), VIT22_ERROR_DAMAGED, "past the limit of 4000000000");
 }
 
 TEST(every_allocation_may_fail)

@@ -1,4 +1,6 @@
 /* Telling images and videos by their content, EXIF, and the lengths in video containers. FFmpeg is never reached. */
+#include <string.h>
+
 #include "base/text.h"
 #include "fixtures/fixtures.h"
 #include "media/decode.h"
@@ -95,7 +97,8 @@ static bool parse_video(fuzz_input input)
     assert_ok(video_belongs_in_listing(input_as_file(input, path), &listed, &err));
     bool claimed = video_claims(path), ok = video_file_open(path, &file, &err);
     file_close(file.reader);
-    assert_true(!ok || (claimed && listed));
+    bool may_be_still = ok && memcmp(input.bytes, "GIF", 3) == 0; /* with one frame, it is an image as well */
+    assert_true(!ok || (listed && (claimed || may_be_still)));
     return ok;
 }
 
