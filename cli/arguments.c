@@ -140,6 +140,8 @@ static int check_complete(const command *cmd, const invocation *call)
                       cmd->name);
     if (!cmd->many_operands && call->operand_count > allowed)
         return REFUSE("unexpected argument '%s'; usage: vit22 %s %s", call->operands[allowed], cmd->name, cmd->usage);
+    if (call->output && strcmp(call->output, "-") == 0)
+        return REFUSE("%s cannot write to stdout; give %s", cmd->name, cmd->output);
     const char *missing = NULL;
     if (!call->output)
         missing = cmd->output;

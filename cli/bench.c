@@ -88,7 +88,7 @@ static int run_bench(const invocation *call)
 
 const command bench_command = {
     .name = "bench",
-    .bit = VIT22_BENCH,
+    .bit = VIT22_COMMAND_BENCH,
     .usage = "--arch NAME | -m MODEL",
     .summary = "Time training or inference, beside the machine's measured peak",
     .example = "vit22 bench --arch tiny --profile",

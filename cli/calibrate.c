@@ -22,17 +22,18 @@ static int run_calibrate(const invocation *call)
     results out = results_begin(call->json);
     result_text(&out, "split", result.split);
     result_count(&out, "count", result.count);
+    result_count(&out, "skipped", result.skipped);
     result_number(&out, "temperature", result.temperature);
     result_number(&out, "nll", result.nll);
     result_number(&out, "uncalibrated_nll", result.uncalibrated_nll);
-    result_text(&out, "model", call->output);
+    result_text(&out, "output", call->output);
     results_end(&out);
     return EXIT_DONE;
 }
 
 const command calibrate_command = {
     .name = "calibrate",
-    .bit = VIT22_CALIBRATE,
+    .bit = VIT22_COMMAND_CALIBRATE,
     .usage = "-m MODEL DATA -o FILE",
     .summary = "Fit a model's temperature on held-out images",
     .example = "vit22 calibrate -m run held-out/ -o calibrated.safetensors",

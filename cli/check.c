@@ -23,7 +23,9 @@ static void print_problem(const vit22_table *problems, size_t row)
     const char *parts[] = {path ? path : vit22_table_text(problems, row, "class"),
                            vit22_table_text(problems, row, "reason"), other};
     fputs(vit22_table_text(problems, row, "kind"), stdout);
-    for (size_t i = 0; i < COUNT_OF(parts) && parts[i]; i++) {
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!parts[i])
+            continue;
         fputs(": ", stdout);
         write_printable(stdout, parts[i]);
     }
@@ -55,14 +57,14 @@ static int run_check(const invocation *call)
 
     results out = results_begin(call->json);
     result_count(&out, "count", result.count);
-    if (!call->json)
-        result_count(&out, "classes", result.classes);
+    result_count(&out, "classes", result.classes);
     result_number(&out, "imbalance", result.imbalance);
     result_count(&out, "unreadable", result.unreadable);
     result_count(&out, "duplicates", result.duplicates);
     result_count(&out, "leaks", result.leaks);
+    result_count(&out, "left_out", result.left_out);
     if (call->json) {
-        result_table(&out, "classes", classes);
+        result_table(&out, "per_class", classes);
         result_table(&out, "problems", problems);
     } else {
         print_classes(classes);
@@ -80,7 +82,7 @@ static int run_check(const invocation *call)
 
 const command check_command = {
     .name = "check",
-    .bit = VIT22_CHECK,
+    .bit = VIT22_COMMAND_CHECK,
     .usage = "DATA",
     .summary = "List a data set's classes, unreadable files and duplicates",
     .example = "vit22 check photos/ --similar",

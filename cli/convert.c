@@ -24,7 +24,7 @@ static int run_convert(const invocation *call)
 
     struct stat file;
     results out = results_begin(call->json);
-    result_text(&out, "path", call->output);
+    result_text(&out, "output", call->output);
     result_count(&out, "parameters", model.parameters);
     if (stat(call->output, &file) == 0)
         result_bytes(&out, "bytes", file.st_size);
@@ -35,7 +35,7 @@ static int run_convert(const invocation *call)
 
 const command convert_command = {
     .name = "convert",
-    .bit = VIT22_CONVERT,
+    .bit = VIT22_COMMAND_CONVERT,
     .usage = "(-m MODEL | --arch NAME) -o FILE",
     .summary = "Save a model as one file",
     .example = "vit22 convert -m hf:google/vit-base-patch16-224 --dtype bf16 -o vit.safetensors",

@@ -89,7 +89,7 @@ static int run_diagnose(const invocation *call)
 
 const command diagnose_command = {
     .name = "diagnose",
-    .bit = VIT22_DIAGNOSE,
+    .bit = VIT22_COMMAND_DIAGNOSE,
     .usage = "RUN | -m MODEL DATA",
     .summary = "Explain a run's stability, or measure a model's attention",
     .example = "vit22 diagnose run",

@@ -25,6 +25,7 @@ static void print_summary(const invocation *call, const inputs *list, const int6
         result_count(&out, "columns", shape[1]);
     }
     result_count(&out, "width", shape[2]);
+    result_text(&out, "output", call->output);
     results_end(&out);
 }
 
@@ -66,7 +67,7 @@ static int refuse_folders(inputs *list)
 {
     for (size_t i = 0; i < list->count; i++)
         inputs_fail(list, i, NULL);
-    return EXIT_FAILED;
+    return EXIT_INPUT_FAILED;
 }
 
 /* What the program acts on by itself. The library compares the rest. */
@@ -96,7 +97,7 @@ static int run_embed(const invocation *call)
 
 const command embed_command = {
     .name = "embed",
-    .bit = VIT22_EMBED,
+    .bit = VIT22_COMMAND_EMBED,
     .usage = "-m MODEL INPUT... -o X.npy",
     .summary = "Write the features of images and videos, named or in folders",
     .example = "vit22 embed -m hf:facebook/dinov2-small photos/ -o features.npy",

@@ -127,7 +127,7 @@ static int run_eval(const invocation *call)
 
 const command eval_command = {
     .name = "eval",
-    .bit = VIT22_EVAL,
+    .bit = VIT22_COMMAND_EVAL,
     .usage = "-m MODEL DATA",
     .summary = "Score a model on labelled images",
     .example = "vit22 eval -m run photos/ --report scores.html",

@@ -4,7 +4,10 @@
 
 enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
 
-enum { ONLY_RUNS = VIT22_EVAL | VIT22_PREDICT | VIT22_EMBED | VIT22_PROBE | VIT22_CALIBRATE | VIT22_DIAGNOSE };
+enum {
+    ONLY_RUNS = VIT22_COMMAND_EVAL | VIT22_COMMAND_PREDICT | VIT22_COMMAND_EMBED | VIT22_COMMAND_PROBE |
+                VIT22_COMMAND_CALIBRATE | VIT22_COMMAND_DIAGNOSE
+};
 
 static const char left_out[] = "For a checkpoint whose config leaves them out";
 
@@ -17,10 +20,27 @@ static const vit22_option rewordings[] = {
     {.name = "norm-epsilon", .commands = ONLY_RUNS, .group = left_out, .default_text = "the model's"},
     {.name = "batch", .commands = ONLY_RUNS, .help = "Images at a time", .default_text = "by the model's size"},
     {.name = "seed",
-     .commands = VIT22_PROBE,
+     .commands = VIT22_COMMAND_PROBE,
      .group = "Data",
      .help = "Decides which images are held out, and which are the shots"},
-    {.name = "seed", .commands = VIT22_CONVERT, .group = "Architecture", .help = "Decides a new model's weights"},
+    {.name = "seed",
+     .commands = VIT22_COMMAND_CONVERT,
+     .group = "Architecture",
+     .help = "Decides a new model's weights"},
+    {.name = "seed", .commands = VIT22_COMMAND_CALIBRATE, .group = "Data", .help = "Decides which images are held out"},
+    {.name = "seed",
+     .commands = VIT22_COMMAND_SPLIT,
+     .group = "Data",
+     .help = "Decides which images go to which split"},
+    {.name = "val-fraction", .commands = VIT22_COMMAND_SPLIT, .default_text = "0.1"},
+    {.name = "val-fraction",
+     .commands = VIT22_COMMAND_SWEEP,
+     .default_text = "0.1, unless there is a validation split"},
+    {.name = "frames",
+     .commands = VIT22_COMMAND_CHECK | VIT22_COMMAND_SPLIT,
+     .help = "Take videos if above 0",
+     .default_text = "0"},
+    {.name = "strict", .commands = VIT22_COMMAND_CHECK, .help = "Fail if there is any problem"},
 };
 
 static void reword(const command *cmd, vit22_option *option)
@@ -97,8 +117,12 @@ static void print_flag(const flag *f)
 
 void help_command(const command *cmd)
 {
-    printf("%s.\n\nUsage: vit22 %s %s [options]\n\nExample:\n  %s\n", cmd->summary, cmd->name, cmd->usage,
-           cmd->example);
+    printf("%s.\n\nUsage: vit22 %s %s [options]\n", cmd->summary, cmd->name, cmd->usage);
+    if (strstr(cmd->usage, "DATA"))
+        puts("\nDATA is a folder with a folder for each class, a CSV or TSV manifest, tar shards or IDX files.");
+    if (strstr(cmd->usage, "INPUT"))
+        puts("\nINPUT is an image, a video, a folder of them, or - for a list of paths on stdin.");
+    printf("\nExample:\n  %s\n", cmd->example);
     const char *group = "";
     flag f;
     for (size_t at = 0; help_next_flag(cmd, &at, &f);) {

@@ -91,7 +91,7 @@ static int run_info(const invocation *call)
 
 const command info_command = {
     .name = "info",
-    .bit = VIT22_INFO,
+    .bit = VIT22_COMMAND_INFO,
     .usage = "[-m MODEL | --arch NAME]",
     .summary = "Give a model's sizes, FLOPs and memory; alone, describe the build and the CPU",
     .example = "vit22 info --arch 22b",

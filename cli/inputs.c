@@ -207,7 +207,8 @@ vit22_error inputs_fail(inputs *list, size_t index, const vit22_error *failure)
 int inputs_advance(inputs *list, size_t done)
 {
     if (list->stage && list->stop_status == EXIT_DONE)
-        console_observer.progress(NULL, &(vit22_progress){list->stage, (int64_t)done, (int64_t)list->count, NAN, NAN});
+        console_observer.progress(NULL, &(vit22_progress){sizeof(vit22_progress), list->stage, (int64_t)done,
+                                                          (int64_t)list->count, NAN, NAN});
     if (!console_flush()) {
         list->stop_status = EXIT_FAILED;
     } else if (signals_received()) {

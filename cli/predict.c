@@ -159,7 +159,7 @@ static int run_predict(const invocation *call)
 
 const command predict_command = {
     .name = "predict",
-    .bit = VIT22_PREDICT,
+    .bit = VIT22_COMMAND_PREDICT,
     .usage = "-m MODEL INPUT...",
     .summary = "Classify images and videos, named or in folders",
     .example = "vit22 predict -m pets.safetensors --top 3 cat.jpg new/",

@@ -13,6 +13,10 @@ static void print_scores(results *out, const vit22_probe_result *result)
     result_number(out, "brier", result->brier);
     result_number(out, "ece", result->ece);
     result_text(out, "ece_bins", "15 of equal width");
+    if (out->json) {
+        result_count(out, "bins", 15);
+        result_text(out, "binning", "width");
+    }
 }
 
 static void print_result(const invocation *call, const vit22_probe_result *result)
@@ -21,12 +25,13 @@ static void print_result(const invocation *call, const vit22_probe_result *resul
     result_count(&out, "classes", result->classes);
     result_count(&out, "train_count", result->train_count);
     result_count(&out, "validation_count", result->validation_count);
+    result_count(&out, "skipped", result->skipped);
     result_number(&out, "l2", result->l2);
     result_number(&out, "temperature", result->temperature);
     if (call->json || result->split)
         print_scores(&out, result);
     if (call->json) {
-        result_text(&out, "model", call->output);
+        result_text(&out, "output", call->output);
     } else {
         fputs("\nTo classify images:\n    vit22 predict -m ", stdout);
         write_shell_word(stdout, call->output);
@@ -56,7 +61,7 @@ static int run_probe(const invocation *call)
 
 const command probe_command = {
     .name = "probe",
-    .bit = VIT22_PROBE,
+    .bit = VIT22_COMMAND_PROBE,
     .usage = "-m MODEL DATA -o FILE",
     .summary = "Fit a calibrated classifier on a frozen encoder",
     .example = "vit22 probe -m hf:facebook/dinov2-small photos/ -o pets.safetensors",

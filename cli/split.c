@@ -15,14 +15,14 @@ static int run_split(const invocation *call)
     result_count(&out, "skipped", result.skipped);
     result_count(&out, "duplicates", result.duplicates);
     result_count(&out, "groups", result.groups);
-    result_text(&out, "manifest", call->output);
+    result_text(&out, "output", call->output);
     results_end(&out);
     return EXIT_DONE;
 }
 
 const command split_command = {
     .name = "split",
-    .bit = VIT22_SPLIT,
+    .bit = VIT22_COMMAND_SPLIT,
     .usage = "DATA -o FILE.csv",
     .summary = "Write a stratified split that keeps duplicates and groups together",
     .example = "vit22 split photos/ -o photos.csv --group 'patient[0-9]+'",

@@ -16,7 +16,7 @@ static int run_sweep(const invocation *call)
     result_count(&out, "diverged", result.diverged);
     result_text(&out, "split", "validation");
     result_count(&out, "count", result.count);
-    result_text(&out, "folder", call->output);
+    result_text(&out, "output", call->output);
     result_table(&out, "combinations", table);
     results_end(&out);
     vit22_table_free(table);
@@ -25,7 +25,7 @@ static int run_sweep(const invocation *call)
 
 const command sweep_command = {
     .name = "sweep",
-    .bit = VIT22_SWEEP,
+    .bit = VIT22_COMMAND_SWEEP,
     .usage = "DATA -o DIR --vary KEY=A,B",
     .summary = "Train every combination of some options, and compare the results",
     .example = "vit22 sweep photos/ -o rates --vary lr=0.001,0.01,0.1 --vary qk-norm=on,off --seeds 3",

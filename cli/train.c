@@ -12,25 +12,26 @@ static int run_train(const invocation *call)
     results out = results_begin(call->json);
     result_count(&out, "steps", result.steps);
     result_number(&out, "loss", result.loss);
-    if (result.split) {
+    if (call->json || result.split) {
         result_text(&out, "split", result.split);
         result_count(&out, "count", result.count);
         result_share(&out, "accuracy", result.accuracy);
     }
+    result_count(&out, "skipped", result.skipped);
     result_text(&out, "verdict", result.verdict);
     result_number(&out, "seconds", result.seconds);
     result_number(&out, "images_per_s", result.images_per_s);
     result_share(&out, "mfu", result.mfu);
-    result_text(&out, "run", call->output);
+    result_text(&out, "output", call->output);
     results_end(&out);
     return EXIT_DONE;
 }
 
 const command train_command = {
     .name = "train",
-    .bit = VIT22_TRAIN,
+    .bit = VIT22_COMMAND_TRAIN,
     .usage = "DATA -o RUN",
-    .summary = "Train or fine-tune a model on IDX files, or on class folders of images or clips",
+    .summary = "Train or fine-tune a model on labelled images or clips",
     .example = "vit22 train photos/ -o run --arch micro --epochs 5",
     .operand = "DATA",
     .output = "-o RUN",

@@ -25,3 +25,12 @@ const char *__tsan_default_suppressions(void)
     return "called_from_lib:libgomp.so\n";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Open MPI unloads its plug-ins before leaks are counted, and theirs could then not be told from ours. */
+__attribute__((visibility("default"))) int dlclose(void *library);
+
+int dlclose(void *library)
+{
+    (void)library;
+    return 0;
+}

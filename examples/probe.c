@@ -18,7 +18,7 @@ static vit22_status classify(const char *model_path, const char *image, vit22_er
 {
     /* Pixels from memory, as a camera might give them: here a black frame, whose rows are padded. */
     static const uint8_t frame[48][64 * 3 + 16];
-    vit22_pixels pixels = {sizeof pixels, &frame[0][0], 64, 48, sizeof frame[0], VIT22_BGR};
+    vit22_pixels pixels = {sizeof pixels, &frame[0][0], 64, 48, sizeof frame[0], VIT22_LAYOUT_BGR};
 
     vit22_model *model = NULL;
     vit22_predictor *predictor = NULL;

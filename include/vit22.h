@@ -58,6 +58,7 @@ typedef struct vit22_error {
 /* ---- Watching long work ---- */
 
 typedef struct vit22_progress {
+    size_t size;         /* set by the library */
     const char *stage;   /* "checking", "training", "evaluating"... */
     int64_t done, total; /* bytes when "downloading" or "verifying" */
     double loss;         /* NaN outside training */
@@ -75,8 +76,9 @@ typedef struct vit22_observer {
 } vit22_observer;
 
 /* ---- Options ----
- * The program's flags, by name and as text: "lr" and "3e-3", "qk-norm" and "off". In a name, '_' is the same as '-'.
- * Wherever options are read, NULL means the defaults, and those that do not concern the call are ignored. */
+ * The program's flags, but for those about its output, by name and as text: "lr" and "3e-3", "qk-norm" and "off". In a
+ * name, '_' is the same as '-'. Wherever options are read, NULL means the defaults, and those that do not concern the
+ * call are ignored. */
 
 typedef struct vit22_options vit22_options;
 
@@ -94,22 +96,22 @@ VIT22_API vit22_status vit22_options_get(const vit22_options *options, const cha
                                          vit22_error *err);
 
 enum {
-    VIT22_TRAIN = 1,
-    VIT22_EVAL = 2,
-    VIT22_PREDICT = 4,
-    VIT22_INFO = 8,
-    VIT22_BENCH = 16,
-    VIT22_SWEEP = 32,
-    VIT22_DIAGNOSE = 64,
-    VIT22_PROBE = 128,
-    VIT22_CALIBRATE = 256,
-    VIT22_EMBED = 512,
-    VIT22_CONVERT = 1024,
-    VIT22_CHECK = 2048,
-    VIT22_SPLIT = 4096
+    VIT22_COMMAND_TRAIN = 1,
+    VIT22_COMMAND_EVAL = 2,
+    VIT22_COMMAND_PREDICT = 4,
+    VIT22_COMMAND_INFO = 8,
+    VIT22_COMMAND_BENCH = 16,
+    VIT22_COMMAND_SWEEP = 32,
+    VIT22_COMMAND_DIAGNOSE = 64,
+    VIT22_COMMAND_PROBE = 128,
+    VIT22_COMMAND_CALIBRATE = 256,
+    VIT22_COMMAND_EMBED = 512,
+    VIT22_COMMAND_CONVERT = 1024,
+    VIT22_COMMAND_CHECK = 2048,
+    VIT22_COMMAND_SPLIT = 4096
 };
 
-/* A row of the table of options. Its strings are static. */
+/* A row of the table of options. Its strings are static; those for people may be reworded in any release. */
 typedef struct vit22_option {
     size_t size;
     const char *name, *help;
@@ -118,7 +120,7 @@ typedef struct vit22_option {
     const char *value_name;     /* "N", "FILE". NULL if it has choices */
     const char *const *choices; /* ends with NULL; or is NULL */
     int bare;                   /* on a command line it stands alone, and means "on" */
-    unsigned commands;          /* that take it: VIT22_TRAIN | VIT22_BENCH... */
+    unsigned commands;          /* that take it: VIT22_COMMAND_TRAIN | VIT22_COMMAND_BENCH... */
 } vit22_option;
 
 VIT22_API size_t vit22_option_count(void);
@@ -164,6 +166,7 @@ VIT22_API vit22_status vit22_predictor_new(const vit22_model *model, const vit22
                                            vit22_predictor **predictor, vit22_error *err);
 VIT22_API void vit22_predictor_free(vit22_predictor *predictor);
 
+/* It is passed in arrays, so it never grows. */
 typedef struct vit22_guess {
     size_t index;
     const char *label; /* owned by the model */
@@ -177,7 +180,12 @@ VIT22_API vit22_status vit22_predict_file(vit22_predictor *predictor, const char
                                           size_t top, vit22_error *err);
 
 /* New values are only ever appended. */
-typedef enum vit22_layout { VIT22_GREY, VIT22_RGB, VIT22_BGR, VIT22_RGBA /* blended on white */ } vit22_layout;
+typedef enum vit22_layout {
+    VIT22_LAYOUT_GREY,
+    VIT22_LAYOUT_RGB,
+    VIT22_LAYOUT_BGR,
+    VIT22_LAYOUT_RGBA /* blended on white */
+} vit22_layout;
 
 /* An upright image of any size, with 8 bits for each value. */
 typedef struct vit22_pixels {
@@ -191,7 +199,8 @@ typedef struct vit22_pixels {
 VIT22_API vit22_status vit22_predict_pixels(vit22_predictor *predictor, const vit22_pixels *pixels,
                                             vit22_guess *guesses, size_t top, vit22_error *err);
 
-/* For a clip in memory: any number of frames, evenly spaced in time. They are sampled as a file's would be. */
+/* For a clip in memory: any number of frames, evenly spaced in time. They are sampled as a file's would be,
+ * and all have the first one's `size`. */
 VIT22_API vit22_status vit22_predict_clip(vit22_predictor *predictor, const vit22_pixels *frames, size_t count,
                                           vit22_guess *guesses, size_t top, vit22_error *err);
 
@@ -275,6 +284,7 @@ typedef struct vit22_train_result {
     double accuracy;                   /* on that split */
     double seconds, images_per_s, mfu; /* of the steps that this call took */
     const char *verdict;               /* on its stability, as in vit22_diagnosis */
+    int64_t skipped;                   /* damaged files */
 } vit22_train_result;
 
 /* Writes model.safetensors, run.json, metrics.jsonl, report.html and checkpoints/ into the folder `run`. */
@@ -316,6 +326,7 @@ typedef struct vit22_calibrate_result {
     int64_t count;
     double temperature;
     double nll, uncalibrated_nll; /* on that split */
+    int64_t skipped;              /* damaged files */
 } vit22_calibrate_result;
 
 /* Fits the temperature, and saves the whole model with it as `output`. */
@@ -332,6 +343,7 @@ typedef struct vit22_probe_result {
     const char *split; /* "test", "validation" or "held-out"; NULL if none could be spared */
     int64_t count;
     double accuracy, accuracy_low, accuracy_high, balanced_accuracy, nll, ece, brier;
+    int64_t skipped; /* damaged files */
 } vit22_probe_result;
 
 /* Fits and calibrates a linear classifier on the model's frozen features, and saves the whole model as `output`. */
@@ -370,6 +382,7 @@ typedef struct vit22_check_result {
     int64_t problems;       /* of all kinds, among which are these: */
     int64_t unreadable;
     int64_t duplicates, leaks; /* copies within a split; copies, and members of a group, in another */
+    int64_t left_out;          /* files, rows or members that are no sample; together they are one problem */
 } vit22_check_result;
 
 /* Decodes every file. The tables, which may be NULL, have a row for each class and for each problem. A problem is no

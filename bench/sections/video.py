@@ -85,8 +85,8 @@ def run(setting: Setting) -> None:
     print_table(
         "Model | Footage | Whole command, ms | Embedding, ms | Added by decoding, ms | Added, % | Target",
         times,
-        f"{FRAMES} frames of {SECONDS} s of 720p H.264. Embedding is what {FRAMES} ready images take beyond one, scaled "
-        f"from {FRAMES - 1} to {FRAMES}. What the clip takes beyond those images includes loading FFmpeg and resizing.",
+        f"{FRAMES} frames of {SECONDS} s of 720p H.264. Embedding is what {FRAMES} ready images take beyond one, "
+        f"scaled from {FRAMES - 1} to {FRAMES}. What the clip adds to those includes loading FFmpeg and resizing.",
     )
     if sizes:
         headings = f"Model | Peak MB, images | {SECONDS} s clip | {SECONDS * LONGER} s clip | Long over short | Target"

@@ -74,6 +74,7 @@ static bool fit_and_save(const calibration_job *job, const model_file *source, c
                              .size = sizeof(vit22_calibrate_result),
                              .split = api_split_name(job->data, job->split),
                              .count = fit.count,
+                             .skipped = job->data->skipped,
                              .temperature = fit.temperature,
                              .nll = fit.nll,
                              .uncalibrated_nll = fit.uncalibrated_nll,

@@ -89,6 +89,7 @@ static bool report_on(const survey *s, vit22_check_result *result, vit22_table *
                              .unreadable = counts[PROBLEM_UNREADABLE],
                              .duplicates = counts[PROBLEM_DUPLICATE] + counts[PROBLEM_CONFLICT],
                              .leaks = counts[PROBLEM_LEAK] + counts[PROBLEM_GROUP_LEAK],
+                             .left_out = s->data->left_out,
                          });
     mem_free(sizes);
     return ok;

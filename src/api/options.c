@@ -78,7 +78,7 @@ size_t vit22_option_count(void)
 
 static unsigned commands_of(unsigned uses)
 {
-    _Static_assert((int)IN_SPLIT == (int)VIT22_SPLIT, "the two sets of bits are in one order");
+    _Static_assert((int)IN_SPLIT == (int)VIT22_COMMAND_SPLIT, "the two sets of bits are in one order");
     return uses;
 }
 

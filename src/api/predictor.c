@@ -60,8 +60,10 @@ bool api_check_idle(const vit22_predictor *p, vit22_error *err)
 
 bool api_pixels(const vit22_pixels *given, pixel_buffer *buffer, vit22_error *err)
 {
-    static const pixel_layout layouts[] = {
-        [VIT22_GREY] = PIXELS_GREY, [VIT22_RGB] = PIXELS_RGB, [VIT22_BGR] = PIXELS_BGR, [VIT22_RGBA] = PIXELS_RGBA};
+    static const pixel_layout layouts[] = {[VIT22_LAYOUT_GREY] = PIXELS_GREY,
+                                           [VIT22_LAYOUT_RGB] = PIXELS_RGB,
+                                           [VIT22_LAYOUT_BGR] = PIXELS_BGR,
+                                           [VIT22_LAYOUT_RGBA] = PIXELS_RGBA};
     vit22_pixels pixels = {.size = sizeof pixels};
     api_copy(&pixels, given);
     if (!pixels.bytes)

@@ -12,6 +12,7 @@ static vit22_probe_result summarise(const probe_outcome *outcome)
         .classes = outcome->classes,
         .train_count = outcome->fitted,
         .validation_count = outcome->tuning,
+        .skipped = outcome->skipped,
         .l2 = outcome->l2,
         .temperature = outcome->temperature,
         .split = s->count > 0 ? split : NULL,

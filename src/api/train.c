@@ -19,6 +19,7 @@ vit22_status vit22_train(const char *data, const char *run, const vit22_options 
                          .loss = r.loss,
                          .split = r.split,
                          .count = r.count,
+                         .skipped = r.skipped,
                          .accuracy = r.accuracy,
                          .seconds = r.seconds,
                          .images_per_s = r.images_per_s,

@@ -15,6 +15,7 @@ static void deliver(void (*callback)(void *, const char *), void *user, const ch
 
 void observe_progress(const vit22_observer *observer, vit22_progress progress)
 {
+    progress.size = sizeof progress;
     if (observer && observer->progress)
         observer->progress(observer->user, &progress);
 }

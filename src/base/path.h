@@ -16,6 +16,7 @@ typedef struct {
 bool path_examine(const char *path, path_facts *facts, vit22_error *err);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+bool path_is_same_file(const char *a, const char *b);
 
 /* The caller frees it with mem_free. */
 char *path_join(const char *folder, const char *name, vit22_error *err);

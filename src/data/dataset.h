@@ -85,7 +85,7 @@ typedef struct {
     int64_t skipped;                 /* damaged files that dataset_check has dropped */
     data_layout layout;
     bool keeps_missing;       /* see dataset_open_for_survey */
-    int64_t left_out;         /* rows or members that are no sample, such as an image without a label */
+    int64_t left_out;         /* files, rows or members that are no sample, such as an image without a label */
     text_list remarks;        /* on those and other oddities, for dataset_warn_of_layout */
     struct data_store *store; /* what the samples point into */
 } dataset;
@@ -122,7 +122,8 @@ bool dataset_check(dataset *data, split_kind kind, check_options options, vit22_
 /* In its training split. */
 bool dataset_has_groups(const dataset *data);
 /* Moves that share of each class from the training split to the validation split, and at least one sample in all.
- * Groups move whole. A data set that has a validation split already, or nothing to spare, is VIT22_ERROR_USAGE. */
+ * Groups and copies move whole. A data set that has a validation split already, or nothing to spare, is
+ * VIT22_ERROR_USAGE. */
 bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error *err);
 
 /* Finds each class among a model's `names`, as equal under NFC: indices[class] is the first match, or -1. */

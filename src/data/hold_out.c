@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "data/clusters.h"
 #include "data/deal.h"
 
 typedef struct {
@@ -62,15 +63,37 @@ static bool hold_out_by_class(dataset *data, class_quota *quotas, double fractio
     return true;
 }
 
-static bool hold_out_by_group(dataset *data, double fraction, uint64_t seed, vit22_error *err)
+/* Joins the members of each group, and files that have the same bytes. */
+static bool bundle_samples(const data_split *train, clusters *bundles, vit22_error *err)
+{
+    uint64_t *keys = mem_alloc((size_t)train->count, sizeof *keys, err);
+    bool ok = keys && clusters_start(bundles, train->count, err);
+    for (int64_t i = 0; ok && i < train->count; i++)
+        keys[i] = train->samples[i].content;
+    ok = ok && clusters_join_equal(*bundles, keys, err);
+    for (int64_t i = 0; ok && i < train->count; i++) {
+        const char *group = train->samples[i].group;
+        keys[i] = group ? hash_bytes(0, group, strlen(group)) | 1 : 0;
+    }
+    ok = ok && clusters_join_equal(*bundles, keys, err);
+    mem_free(keys);
+    return ok;
+}
+
+static bool any_are_joined(clusters bundles)
+{
+    for (int64_t i = 0; i < bundles.count; i++)
+        if (clusters_leader(bundles, i) != i)
+            return true;
+    return false;
+}
+
+static bool hold_out_by_bundle(dataset *data, clusters bundles, double fraction, uint64_t seed, vit22_error *err)
 {
     data_split *train = &data->splits[SPLIT_TRAIN], *validation = &data->splits[SPLIT_VALIDATION];
     dealt_sample *dealt = mem_alloc((size_t)train->count, sizeof *dealt, err);
-    for (int64_t i = 0; dealt && i < train->count; i++) {
-        const data_sample *sample = &train->samples[i];
-        int64_t bundle = sample->group ? (int64_t)(hash_bytes(0, sample->group, strlen(sample->group)) >> 1) : -1 - i;
-        dealt[i] = (dealt_sample){sample->label, bundle, sample->identity};
-    }
+    for (int64_t i = 0; dealt && i < train->count; i++)
+        dealt[i] = (dealt_sample){train->samples[i].label, clusters_leader(bundles, i), train->samples[i].identity};
     deal_options shares = {(int64_t)data->classes.count, fraction, .seed = seed};
     bool ok = dealt && (deal(dealt, train->count, shares, err) || FAIL_WITHIN(err, "%s", data->path)) &&
               (validation->samples = mem_alloc((size_t)train->count, sizeof *validation->samples, err));
@@ -99,10 +122,12 @@ bool dataset_hold_out(dataset *data, double fraction, uint64_t seed, vit22_error
                     text_of_real(fraction).text);
     if (data->splits[SPLIT_VALIDATION].count)
         return FAIL(err, VIT22_ERROR_USAGE, "%s has a validation split already, so leave out val-fraction", data->path);
-    if (dataset_has_groups(data))
-        return hold_out_by_group(data, fraction, seed, err);
+    clusters bundles = {0};
     class_quota *quotas = mem_alloc(data->classes.count, sizeof *quotas, err);
-    bool ok = quotas && hold_out_by_class(data, quotas, fraction, seed, err);
+    bool ok = quotas && bundle_samples(&data->splits[SPLIT_TRAIN], &bundles, err) &&
+              (any_are_joined(bundles) ? hold_out_by_bundle(data, bundles, fraction, seed, err)
+                                       : hold_out_by_class(data, quotas, fraction, seed, err));
+    mem_free(bundles.parents);
     mem_free(quotas);
     return ok;
 }

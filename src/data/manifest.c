@@ -44,21 +44,32 @@ static bool check_width(const manifest_parser *p, delimited_row row, vit22_error
     return true;
 }
 
-static bool offer_row(const manifest_parser *p, delimited_row row, vit22_error *err)
+static bool read_row(const manifest_parser *p, delimited_row row, manifest_row *entry, vit22_error *err)
 {
-    manifest_row entry = {row.line, cell_for(p, row, COLUMN_PATH), cell_for(p, row, COLUMN_LABEL).text,
-                          cell_for(p, row, COLUMN_GROUP).text, SPLIT_COUNT};
+    *entry = (manifest_row){row.line, cell_for(p, row, COLUMN_PATH), cell_for(p, row, COLUMN_LABEL).text,
+                            cell_for(p, row, COLUMN_GROUP).text, SPLIT_COUNT};
+    entry->may_be_comment =
+        row.cells[0].text[0] == '#' && (p->columns[COLUMN_PATH] == 0 || !manifest_names_file(entry->path.text));
     const char *split = cell_for(p, row, COLUMN_SPLIT).text;
     if (!check_width(p, row, err))
         return false;
-    if (!*entry.path.text)
-        return !*entry.label ||
-               FAIL(err, VIT22_ERROR_DAMAGED, "the label '%s' has no path; give one, or remove the row", entry.label);
-    if (*entry.label && *split && !split_from_name(split, &entry.split))
-        return FAIL(err, VIT22_ERROR_DAMAGED,
-                    "the split is '%s'; write train, val or test, or rename the column if it holds something else",
-                    split);
-    return p->take(p->context, &entry, err);
+    if (!*entry->path.text)
+        return !*entry->label ||
+               FAIL(err, VIT22_ERROR_DAMAGED, "the label '%s' has no path; give one, or remove the row", entry->label);
+    if (*entry->label && *split && !split_from_name(split, &entry->split))
+        return FAIL(
+            err, VIT22_ERROR_DAMAGED,
+            "the split is '%s'; write train, val or test, or rename or remove the column if it holds something else",
+            split);
+    return true;
+}
+
+static bool offer_row(const manifest_parser *p, delimited_row row, vit22_error *err)
+{
+    manifest_row entry;
+    if (!read_row(p, row, &entry, err))
+        return entry.may_be_comment && !manifest_names_file(entry.path.text);
+    return !*entry.path.text || p->take(p->context, &entry, err);
 }
 
 /* Above the first row there may be titles, and files that have no label. */

@@ -12,13 +12,14 @@ typedef struct {
     delimited_cell path;       /* not empty */
     const char *label, *group; /* either may be empty */
     split_kind split;          /* SPLIT_COUNT if it has none */
+    bool may_be_comment;       /* it starts with '#', as a name may too, so it is one if there is no such file */
 } manifest_row;
 
 typedef bool manifest_taker(void *context, const manifest_row *row, vit22_error *err);
 
 /* Offers each row, and stops when `take` fails. The text is as text_file_read gives it. What is ambiguous is
- * VIT22_ERROR_DAMAGED, and names the line. If the header calls no column a label, and only one could be, `guess` gets a
- * remark that says so. */
+ * VIT22_ERROR_DAMAGED, and names the line. If a column is taken for the label or the split without being named so,
+ * `guess` gets a remark. */
 bool manifest_parse(const char *text, manifest_taker *take, void *context, text_buffer *guess, vit22_error *err);
 
 #endif

@@ -61,10 +61,15 @@ typedef struct {
     delimited_row above; /* the last row before those, without its cells */
 } surveyor;
 
+bool manifest_names_file(const char *cell)
+{
+    return name_is_of_image(cell) || name_is_of_video(cell);
+}
+
 int64_t manifest_file_cell(delimited_row row)
 {
     for (size_t i = 0; i < row.count; i++)
-        if (name_is_of_image(row.cells[i].text) || name_is_of_video(row.cells[i].text))
+        if (manifest_names_file(row.cells[i].text))
             return (int64_t)i;
     return NO_COLUMN;
 }
@@ -86,12 +91,14 @@ static void note_file_row(surveyor *s, delimited_row row, int64_t file_column)
     if (s->file_rows++ == 0) {
         s->found.first_line = row.line;
         s->found.file_column = file_column;
+        for (size_t i = 0; i < row.count && i < SURVEYED_COLUMNS; i++)
+            s->found.files |= (uint64_t)manifest_names_file(row.cells[i].text) << i;
         if (s->roles_named == 0 && s->above.filled >= row.filled) /* a header in words of its own */
             s->found.header_line = s->above.line;
     }
     split_kind kind;
-    for (size_t i = 0; i < row.count && i < SURVEYED_COLUMNS; i++)
-        s->found.no_splits |= (uint64_t)!split_from_name(row.cells[i].text, &kind) << i;
+    for (size_t i = 0; i < SURVEYED_COLUMNS; i++)
+        s->found.no_splits |= (uint64_t)(i >= row.count || !split_from_name(row.cells[i].text, &kind)) << i;
 }
 
 static bool survey_row(void *context, delimited_row row, vit22_error *err)
@@ -141,6 +148,13 @@ bool manifest_survey_text(const char *text, manifest_survey *survey, vit22_error
 
 /* ---- What each column holds ---- */
 
+static bool fail_as_ambiguous(delimited_row header, column_role role, int64_t first, int64_t second, vit22_error *err)
+{
+    return FAIL(err, VIT22_ERROR_DAMAGED,
+                "both '%s' and '%s' could be the %s column; give the name '%s' to the right one alone",
+                header.cells[first].text, header.cells[second].text, roles[role].own, roles[role].own);
+}
+
 static bool find_by_name(delimited_row header, column_role role, int64_t *column, vit22_error *err)
 {
     name_rank best = best_rank(header, role);
@@ -148,12 +162,27 @@ static bool find_by_name(delimited_row header, column_role role, int64_t *column
         if (rank_of(header.cells[i].text, role) != best)
             continue;
         if (*column != NO_COLUMN)
-            return FAIL(err, VIT22_ERROR_DAMAGED,
-                        "both '%s' and '%s' could be the %s column; give the name '%s' to the right one alone",
-                        header.cells[*column].text, header.cells[i].text, roles[role].own, roles[role].own);
+            return fail_as_ambiguous(header, role, *column, (int64_t)i, err);
         *column = (int64_t)i;
     }
     return true;
+}
+
+/* Of several columns of files, such as masks and images, the name decides. */
+static bool find_by_files(const manifest_survey *survey, delimited_row row, int64_t *column, vit22_error *err)
+{
+    int64_t rival = NO_COLUMN;
+    *column = survey->file_column;
+    for (int64_t i = *column + 1; survey->header_line && i < (int64_t)row.count && i < SURVEYED_COLUMNS; i++) {
+        if (!(survey->files >> i & 1))
+            continue;
+        int lead = (int)rank_of(row.cells[i].text, COLUMN_PATH) - (int)rank_of(row.cells[*column].text, COLUMN_PATH);
+        if (lead >= 0)
+            rival = lead == 0 ? i : NO_COLUMN;
+        if (lead > 0)
+            *column = i;
+    }
+    return rival == NO_COLUMN || fail_as_ambiguous(row, COLUMN_PATH, *column, rival, err);
 }
 
 static bool is_spare(delimited_row row, const int64_t columns[COLUMN_ROLES], size_t i)
@@ -196,6 +225,27 @@ static bool find_by_elimination(const manifest_survey *survey, delimited_row row
     return true;
 }
 
+static void tell_guess(delimited_row header, column_role role, int64_t column, text_buffer *guess)
+{
+    if (guess->length == 0)
+        buffer_format(guess, "line %" PRId64 ": ", header.line);
+    else
+        buffer_format(guess, "; ");
+    buffer_format(guess, "no column is named '%s', so '%s' is taken for it", roles[role].own,
+                  header.cells[column].text);
+}
+
+/* To pass over splits under a name of their own would train on the test images. */
+static void guess_splits(const manifest_survey *survey, delimited_row header, int64_t columns[COLUMN_ROLES],
+                         text_buffer *guess)
+{
+    for (size_t i = 0; columns[COLUMN_SPLIT] == NO_COLUMN && i < header.count; i++)
+        if (is_spare(header, columns, i) && holds_splits(survey, i)) {
+            columns[COLUMN_SPLIT] = (int64_t)i;
+            tell_guess(header, COLUMN_SPLIT, (int64_t)i, guess);
+        }
+}
+
 bool manifest_find_columns(const manifest_survey *survey, delimited_row row, int64_t columns[COLUMN_ROLES],
                            text_buffer *guess, vit22_error *err)
 {
@@ -203,18 +253,19 @@ bool manifest_find_columns(const manifest_survey *survey, delimited_row row, int
         /* An "id" or an "image" may be anything, so file names in a column say more. */
         bool by_content =
             role == COLUMN_PATH && survey->first_line && (!survey->header_line || best_rank(row, role) <= NAME_VAGUE);
-        columns[role] = by_content ? survey->file_column : NO_COLUMN;
-        if (survey->header_line && !by_content && !find_by_name(row, role, &columns[role], err))
+        columns[role] = NO_COLUMN;
+        if (by_content ? !find_by_files(survey, row, &columns[role], err)
+                       : survey->header_line && !find_by_name(row, role, &columns[role], err))
             return false;
     }
     if (columns[COLUMN_PATH] == NO_COLUMN || columns[COLUMN_PATH] == columns[COLUMN_LABEL])
         return FAIL(err, VIT22_ERROR_DAMAGED, "there is no column of files; name it 'path'");
-    if (columns[COLUMN_LABEL] != NO_COLUMN)
-        return true;
-    if (!find_by_elimination(survey, row, columns, err))
+    bool named = columns[COLUMN_LABEL] != NO_COLUMN;
+    if (!named && !find_by_elimination(survey, row, columns, err))
         return false;
+    if (survey->header_line && !named)
+        tell_guess(row, COLUMN_LABEL, columns[COLUMN_LABEL], guess);
     if (survey->header_line)
-        buffer_format(guess, "line %" PRId64 ": no column is named 'label', so '%s' is taken for it", row.line,
-                      row.cells[columns[COLUMN_LABEL]].text);
+        guess_splits(survey, row, columns, guess);
     return buffer_check(guess, err);
 }

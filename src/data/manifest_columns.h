@@ -14,12 +14,14 @@ typedef struct {
     int64_t header_line;
     int64_t first_line;  /* of the first row that has a file's name, by its extension, and another cell */
     int64_t file_column; /* of that name */
+    uint64_t files;      /* a bit for each early column with such a name in that row */
     uint64_t no_splits;  /* a bit for each early column with a value that names no split */
 } manifest_survey;
 
 bool manifest_survey_text(const char *text, manifest_survey *survey, vit22_error *err);
 
-/* The first cell that ends like an image or a video, or NO_COLUMN. */
+/* Whether it ends like an image or a video; and the first cell that does, or NO_COLUMN. */
+bool manifest_names_file(const char *cell);
 int64_t manifest_file_cell(delimited_row row);
 
 /* `row` is the header or, if there is none, the first row. It finds at least the path and the label. `guess` is

@@ -34,13 +34,37 @@ static char *beside_manifest(const char *manifest, const char *path, vit22_error
     return text_format(err, "%.*s%s", folder_length, manifest, path);
 }
 
+/* The same name with an extension added, or in place of its own. `*found` is left NULL if there is none. */
+static bool find_namesake(const char *path, char **found, vit22_error *err)
+{
+    static const char *const extensions[] = {"jpg", "JPG", "jpeg", "JPEG", "png", "PNG", "tif", "webp", "mp4"};
+    size_t stem = name_is_of_image(path) || name_is_of_video(path) ? (size_t)(strrchr(path, '.') - path) : strlen(path);
+    for (size_t i = 0; !*found && i < COUNT_OF(extensions); i++) {
+        char *namesake = text_format(err, "%.*s.%s", (int)stem, path, extensions[i]);
+        if (!namesake)
+            return false;
+        if (path_is_file(namesake))
+            *found = namesake;
+        else
+            mem_free(namesake);
+    }
+    return true;
+}
+
 static bool fail_as_missing(const char *manifest, const char *name, vit22_error *err)
 {
-    char *path = beside_manifest(manifest, name, err);
+    if (name[0] && text_starts_with(name + 1, ":/"))
+        return FAIL(err, VIT22_ERROR_IO, "%s is on a Windows drive; write paths from the manifest's folder", name);
+    char *path = beside_manifest(manifest, name, err), *namesake = NULL;
     path_facts facts;
-    if (path && path_examine(path, &facts, err))
+    bool examined = path && path_examine(path, &facts, err) && find_namesake(path, &namesake, err);
+    if (namesake)
+        error_set(err, VIT22_ERROR_IO, "there is no file %s, but there is %s; write its name exactly", path,
+                  path_name(namesake));
+    else if (examined)
         error_set(err, VIT22_ERROR_IO, "%s %s; a path is relative to the manifest's folder, or absolute",
                   facts.kind == PATH_MISSING ? "there is no file" : "expected a regular file at", path);
+    mem_free(namesake);
     mem_free(path);
     return false;
 }

@@ -1,39 +1,11 @@
 #include "data/mistakes.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/path.h"
 #include "data/listing.h"
-
-static bool warn_of_loose_files(const dataset *data, const char *folder, const vit22_observer *observer,
-                                vit22_error *err)
-{
-    int64_t count = 0;
-    if (!listing_count_own_files(folder, data->kind, &count, err))
-        return false;
-    if (count > 0)
-        observe_warning(observer, "%s: left out %" PRId64 " %s%s lying outside every class's folder", folder, count,
-                        dataset_noun(data), count == 1 ? "" : "s");
-    return true;
-}
-
-static bool warn_within_splits(const dataset *data, const text_list *folders, const vit22_observer *observer,
-                               vit22_error *err)
-{
-    bool ok = true;
-    for (size_t i = 0; ok && i < folders->count; i++) {
-        split_kind kind;
-        if (!split_from_name(folders->items[i], &kind))
-            continue;
-        char *folder = path_join(data->path, folders->items[i], err);
-        ok = folder && warn_of_loose_files(data, folder, observer, err);
-        mem_free(folder);
-    }
-    return ok;
-}
 
 static bool list_subfolders(const dataset *data, const char *name, text_list *inner, vit22_error *err)
 {
@@ -75,11 +47,10 @@ bool dataset_warn_of_layout(const dataset *data, const vit22_observer *observer,
 {
     for (size_t i = 0; i < data->remarks.count; i++)
         observe_warning(observer, "%s", data->remarks.items[i]);
-    if (data->layout != LAYOUT_FOLDERS)
+    if (data->layout != LAYOUT_FOLDERS || !data->unsplit)
         return true;
     text_list folders = {0};
-    bool ok = warn_of_loose_files(data, data->path, observer, err) && listing_add_folders(data->path, &folders, err) &&
-              (data->unsplit ? warn_of_unknown_splits : warn_within_splits)(data, &folders, observer, err);
+    bool ok = listing_add_folders(data->path, &folders, err) && warn_of_unknown_splits(data, &folders, observer, err);
     text_list_free(&folders);
     return ok;
 }

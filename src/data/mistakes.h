@@ -4,8 +4,7 @@
 
 #include "data/dataset.h"
 
-/* Warns of images that lie outside every class, of classes that look like splits under unknown names, and of the data
- * set's remarks. */
+/* Warns of the data set's remarks, and of classes that look like splits under unknown names. */
 bool dataset_warn_of_layout(const dataset *data, const vit22_observer *observer, vit22_error *err);
 
 /* Warns of classes that have no training image, and fails unless at least two have one. Call it after dataset_check. */

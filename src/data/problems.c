@@ -8,8 +8,8 @@
 
 enum { NOTABLE_IMBALANCE = 10 };
 
-const char *const problem_names[] = {"unreadable", "leak",      "group-leak", "conflict",
-                                     "duplicate",  "untrained", "imbalance"};
+const char *const problem_names[] = {"unreadable", "leak",      "group-leak", "conflict", "duplicate",
+                                     "left-out",   "untrained", "one-class",  "imbalance"};
 
 class_size *problems_count_classes(const survey *s, vit22_error *err)
 {
@@ -109,6 +109,9 @@ static void report_classes(const reporter *to, const class_size *sizes)
         if (sizes[i].in[SPLIT_TRAIN] == 0)
             report(to, (problem){PROBLEM_UNTRAINED, .class_name = names[i]}, "it has no readable training %s",
                    dataset_noun(data));
+    if (data->classes.count == 1 && data->splits[SPLIT_TRAIN].count > 0)
+        report(to, (problem){PROBLEM_ONE_CLASS, .class_name = names[0]},
+               "training needs two classes; is this the folder above the data?");
     extremes found = find_extremes(to->s, sizes);
     if (problems_imbalance(to->s, sizes) >= NOTABLE_IMBALANCE)
         report(to, (problem){PROBLEM_IMBALANCE, .class_name = names[found.smallest]},
@@ -130,5 +133,8 @@ void problems_visit(const survey *s, const class_size *sizes, problem_visitor vi
                 report_copy(&to, kind, i);
             }
         }
+    if (s->data->left_out > 0)
+        report(&to, (problem){PROBLEM_LEFT_OUT}, "%" PRId64 " of its files, rows or members, as the warnings say",
+               s->data->left_out);
     report_classes(&to, sizes);
 }

@@ -24,6 +24,8 @@ typedef struct {
 
 typedef struct {
     const file_reader *file;
+    entry_taker *take;
+    void *context;
     name_table names, keys;
     extent *extents;  /* [names] */
     member_set *sets; /* [keys] */
@@ -111,9 +113,15 @@ static bool take_member(void *context, tar_member member, vit22_error *err)
     if (!mem_grow(&index->extents, &index->extent_capacity, (size_t)known + 1, sizeof bytes, err) ||
         !name_table_add(&index->names, name, &place, err))
         return false;
+    bool replaces = place < known && index->extents[place].offset != bytes.offset;
     index->extents[place] = bytes;
     sample_part part = part_of(name);
-    return place < known || part == PART_COUNT || is_junk(name) || join_set(index, name, part, place, err);
+    if (part == PART_COUNT || is_junk(name))
+        return true;
+    if (replaces && part == PART_IMAGE)
+        return index->take(index->context,
+                           &(shard_entry){name, .trouble = "a later member has the same name", .replaced = true}, err);
+    return place < known || join_set(index, name, part, place, err);
 }
 
 /* ---- Pairing ---- */
@@ -157,21 +165,21 @@ static bool find_label(const shard_index *index, const member_set *set, char **l
     return true;
 }
 
-static bool offer_set(const shard_index *index, const member_set *set, entry_taker *take, void *context,
-                      vit22_error *err)
+static bool offer_set(const shard_index *index, const member_set *set, vit22_error *err)
 {
     sample_part first = PART_IMAGE;
     while (first < PART_TXT && !set->members[first])
         first++;
     tar_member member = member_at(index, set->members[first]);
     if (first != PART_IMAGE)
-        return take(context, &(shard_entry){member.name, .trouble = "it has no image"}, err);
+        return index->take(index->context, &(shard_entry){member.name, .trouble = "it has no image"}, err);
     char *label = NULL;
     vit22_error trouble;
     bool ok =
         check_no_rival(index, set, PART_IMAGE, err) && find_label(index, set, &label, &trouble, err) &&
-        take(context,
-             &(shard_entry){member.name, true, member.offset, member.size, label, label ? NULL : trouble.message}, err);
+        index->take(
+            index->context,
+            &(shard_entry){member.name, true, member.offset, member.size, label, label ? NULL : trouble.message}, err);
     mem_free(label);
     return ok;
 }
@@ -181,10 +189,10 @@ bool shard_read(const char *path, entry_taker *take, void *context, vit22_error 
     file_reader *file = file_open(path, err);
     if (!file)
         return false;
-    shard_index index = {file};
+    shard_index index = {file, take, context};
     bool ok = tar_list(file, take_member, &index, err);
     for (size_t i = 0; ok && i < index.keys.names.count; i++)
-        ok = offer_set(&index, &index.sets[i], take, context, err);
+        ok = offer_set(&index, &index.sets[i], err);
     name_table_free(&index.names);
     name_table_free(&index.keys);
     mem_free(index.extents);

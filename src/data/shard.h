@@ -19,6 +19,7 @@ typedef struct {
     int64_t offset, size; /* of the image */
     const char *label;    /* NULL for an orphan */
     const char *trouble;  /* of an orphan, such as "it has no image" */
+    bool replaced;        /* it is an image that a later one hides */
 } shard_entry;
 
 typedef bool entry_taker(void *context, const shard_entry *entry, vit22_error *err);

@@ -24,6 +24,9 @@ bool source_read_manifest(dataset *data, vit22_error *err);
 /* `in_folder` says that they were found in the data set's folder, and not named. */
 bool source_read_shards(dataset *data, const text_list *shards, bool in_folder, vit22_error *err);
 
+/* Counts and remarks on what the reader of a folder passed over. */
+bool source_note_strays(dataset *data, vit22_error *err);
+
 /* ---- For readers ---- */
 
 /* A copy that lives as long as the data set. */

@@ -139,5 +139,6 @@ bool source_read(dataset *data, vit22_error *err)
         ok =
             meaning == NAMES_MANIFEST ? source_read_manifest(data, err) : source_read_shards(data, &shards, false, err);
     text_list_free(&shards);
-    return ok && (has_samples(data) || fail_as_empty(data, err));
+    return ok && (has_samples(data) || fail_as_empty(data, err)) &&
+           (meaning != NAMES_FOLDER || source_note_strays(data, err));
 }

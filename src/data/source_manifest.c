@@ -34,7 +34,7 @@ static bool check_repeat(manifest_reader *r, const manifest_row *row, first_list
         return FAIL(err, VIT22_ERROR_DAMAGED,
                     "%s has the label '%s', but on line %" PRId64 " '%s'; a file has one class, so remove one row",
                     row->path.text, row->label, first.line, r->labels.names.items[first.label]);
-    if (first.split != row->split)
+    if (first.split != row->split && !r->data->keeps_missing) /* a survey lists it among the leaks */
         return FAIL(err, VIT22_ERROR_DAMAGED,
                     "%s is in the %s split, but on line %" PRId64 " in the %s split; remove one row", row->path.text,
                     split_name(row->split), first.line, split_name(first.split));
@@ -112,6 +112,12 @@ static bool take_row(void *context, const manifest_row *row, vit22_error *err)
 {
     manifest_reader *r = context;
     dataset *data = r->data;
+    if (row->may_be_comment) {
+        char *path = manifest_find_file(data->path, row->path, &(uint64_t){0}, err);
+        if (!path)
+            return err->status == VIT22_ERROR_IO;
+        mem_free(path);
+    }
     const char *reason = reason_to_leave_out(data, row);
     if (reason)
         return source_leave_out(data, err, "%s: line %" PRId64 ": left out '%s', which %s", data->path, row->line,

@@ -11,7 +11,7 @@
 typedef struct {
     dataset *data;
     name_table labels;
-    int64_t lone_images;
+    int64_t lone_images, replaced;
     const char *shard; /* being read */
     split_kind kind;   /* of that one */
 } shards_reader;
@@ -60,6 +60,7 @@ static bool take_entry(void *context, const shard_entry *entry, vit22_error *err
     shards_reader *r = context;
     if (!entry->label) {
         r->lone_images += entry->has_image;
+        r->replaced += entry->replaced;
         return source_leave_out(r->data, err, "left out %s/%s: %s", r->shard, entry->name, entry->trouble);
     }
     data_sample sample = {.item = entry->offset,
@@ -76,11 +77,29 @@ static bool take_entry(void *context, const shard_entry *entry, vit22_error *err
 
 static bool remark_on_orphans(const shards_reader *r, vit22_error *err)
 {
-    int64_t images = r->lone_images, labels = r->data->left_out - images;
-    return r->data->left_out == 0 ||
+    int64_t images = r->lone_images, labels = r->data->left_out - images - r->replaced;
+    if (r->replaced > 0 &&
+        !source_remark(r->data, err,
+                       "%s: left out %" PRId64
+                       " image%s whose name comes again; keep shards apart, or give each sample its own name",
+                       r->data->path, r->replaced, r->replaced == 1 ? "" : "s"))
+        return false;
+    return images + labels == 0 ||
            source_remark(r->data, err,
                          "%s: left out %" PRId64 " image%s without a label and %" PRId64 " label%s without an image",
                          r->data->path, images, images == 1 ? "" : "s", labels, labels == 1 ? "" : "s");
+}
+
+static bool remark_on_captions(dataset *data, vit22_error *err)
+{
+    int64_t count = 0, classes = (int64_t)data->classes.count;
+    for (split_kind kind = 0; kind < SPLIT_COUNT; kind++)
+        count += data->splits[kind].count;
+    return count < 10 || classes * 10 < count * 9 ||
+           source_remark(data, err,
+                         "%s: its %" PRId64 " images have %" PRId64
+                         " labels; if those are captions, add a .cls for each",
+                         data->path, count, classes);
 }
 
 bool source_read_shards(dataset *data, const text_list *shards, bool in_folder, vit22_error *err)
@@ -95,7 +114,8 @@ bool source_read_shards(dataset *data, const text_list *shards, bool in_folder, 
     for (size_t i = 0; ok && i < shards->count; i++)
         ok = (r.shard = source_keep_path(data, shards->items[i], err)) &&
              find_split(data, r.shard, in_folder, &r.kind, err) && shard_read(r.shard, take_entry, &r, err);
-    ok = ok && source_number_classes(data, &r.labels.names, err) && remark_on_orphans(&r, err);
+    ok = ok && source_number_classes(data, &r.labels.names, err) && remark_on_orphans(&r, err) &&
+         remark_on_captions(data, err);
     name_table_free(&r.labels);
     return ok;
 }

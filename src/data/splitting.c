@@ -8,19 +8,28 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/path.h"
+#include "data/names.h"
 #include "format/csv_write.h"
 
 static const double notable_drift = 0.25; /* of a split's size from what was asked for */
 
-static bool check_files(const dataset *data, const vit22_observer *observer, vit22_error *err)
+static bool check_request(const dataset *data, const char *output, survey_options options, vit22_error *err)
 {
+    if (name_has_extension(output, (const char *[]){"tsv", NULL}))
+        return FAIL(err, VIT22_ERROR_USAGE, "%s: the manifest is written with commas, so end its name in .csv", output);
+    if (path_is_same_file(data->path, output))
+        return FAIL(err, VIT22_ERROR_USAGE, "%s is the input, whose other columns would be lost; give another output",
+                    output);
+    if (*options.pattern && dataset_has_groups(data))
+        return FAIL(err, VIT22_ERROR_USAGE, "%s has groups, which --group would part; leave out one of the two",
+                    data->path);
     if (data->layout == LAYOUT_IDX || data->layout == LAYOUT_SHARDS)
         return FAIL(err, VIT22_ERROR_USAGE,
                     "%s: a manifest lists files, and these images lie within others; train --val-fraction holds "
                     "some out",
                     data->path);
     if (!data->unsplit && data->splits[SPLIT_VALIDATION].count + data->splits[SPLIT_TEST].count > 0)
-        observe_warning(observer, "%s has splits already; they are put together and dealt anew", data->path);
+        observe_warning(options.observer, "%s has splits already; they are put together and dealt anew", data->path);
     return true;
 }
 
@@ -139,7 +148,7 @@ bool splitting_save(const dataset *data, const char *path, splitting_options opt
 {
     survey s = {0};
     *result = (splitting_result){0};
-    bool ok = check_files(data, options.survey.observer, err) && survey_take(data, options.survey, &s, err) &&
+    bool ok = check_request(data, path, options.survey, err) && survey_take(data, options.survey, &s, err) &&
               judge_unreadable(&s, options, result, err) && deal_and_save(&s, path, options, result, err);
     survey_free(&s);
     return ok;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/random.h"
 #include "data/likeness.h"
 
@@ -31,8 +32,9 @@ static bool list_items(survey *s, vit22_error *err)
 static bool match_group(const dataset *data, const regex_t *pattern, surveyed *item, vit22_error *err)
 {
     const char *path = item->sample->path;
-    if (text_starts_with(path, data->path))
-        path += strlen(data->path) + strspn(path + strlen(data->path), "/");
+    size_t home = data->layout == LAYOUT_MANIFEST ? (size_t)(path_name(data->path) - data->path) : strlen(data->path);
+    if (strncmp(path, data->path, home) == 0)
+        path += home + strspn(path + home, "/");
     regmatch_t found[2];
     if (regexec(pattern, path, COUNT_OF(found), found, 0) != 0)
         return true;

@@ -90,11 +90,12 @@ static void append_text(text_buffer *texts, const uint8_t *bytes, size_t size)
 static void on_cell(void *bytes, size_t size, void *context)
 {
     table_reader *reader = context;
+    if (++reader->count > ROW_CELL_LIMIT)
+        return;
     size_t apostrophe = is_protected(bytes, size);
     buffer_append(&reader->texts, (const char *)bytes + apostrophe, size - apostrophe);
     buffer_append(&reader->texts, "", 1);
     append_text(&reader->texts, bytes, size);
-    reader->count++;
 }
 
 /* ---- Rows ---- */

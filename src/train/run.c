@@ -79,8 +79,11 @@ static bool watch_step(runner *run, int64_t batch, vit22_error *err)
     bool usable = examine_step(run, batch);
     bool warned = stability_warn(&state->watch, state->step, report->applied ? NULL : report->trouble.text,
                                  remedies_in_use(run), run->observer);
-    observe_progress(run->observer, (vit22_progress){"training", state->step, run->trainer->recipe.steps,
-                                                     state_recent_loss(state), pace_images_per_s(run->total)});
+    observe_progress(run->observer, (vit22_progress){.stage = "training",
+                                                     state->step,
+                                                     run->trainer->recipe.steps,
+                                                     state_recent_loss(state),
+                                                     pace_images_per_s(run->total)});
     if (run->non_finite_run == NON_FINITE_LIMIT)
         return FAIL(err, VIT22_ERROR_DIVERGED, "%d steps in a row were non-finite, the last in %s", NON_FINITE_LIMIT,
                     report->trouble.text);
@@ -225,6 +228,8 @@ bool run_train_request(run_request request, run_result *result, vit22_error *err
     run_plan *plan = plan_make(request, err);
     bool ok = plan && (plan->start == START_FINISHED ? recall(plan, request.observer, result, err)
                                                      : carry_out(plan, request.observer, result, err));
+    if (ok)
+        result->skipped = plan->data->skipped;
     plan_free(plan);
     return comm_conclude(request.world, ok, err);
 }

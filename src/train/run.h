@@ -11,6 +11,7 @@ typedef struct {
     double loss;       /* the mean of the last 50 steps; NaN if there were none */
     const char *split; /* static: "validation" or "test", whichever was scored; NULL if nothing was held out */
     int64_t count;     /* of that split */
+    int64_t skipped;   /* damaged files */
     double accuracy;   /* on that split, from 0 to 1; NaN without one */
     double seconds;    /* spent in this call's steps; the next two are NaN if it took none */
     double images_per_s, mfu;

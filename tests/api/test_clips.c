@@ -13,7 +13,7 @@ static int draw_frames(void **state)
     (void)state;
     for (int i = 0; i < FRAMES; i++) {
         fixture_picture(bytes[i], CLIP_SIDE, 3, i % CLASSES, CLASSES, i);
-        frames[i] = (vit22_pixels){sizeof *frames, bytes[i], CLIP_SIDE, CLIP_SIDE, .layout = VIT22_RGB};
+        frames[i] = (vit22_pixels){sizeof *frames, bytes[i], CLIP_SIDE, CLIP_SIDE, .layout = VIT22_LAYOUT_RGB};
     }
     return 0;
 }

@@ -88,13 +88,14 @@ TEST(the_average_is_the_mean_of_the_tokens)
 TEST(pixels_in_each_layout_and_stride_give_their_files_features)
 {
     enum { COLUMNS = 11, ROWS = 9, STRIDE = 50 };
-    static const int channels[] = {[VIT22_GREY] = 1, [VIT22_RGB] = 3, [VIT22_BGR] = 3, [VIT22_RGBA] = 4};
+    static const int channels[] = {
+        [VIT22_LAYOUT_GREY] = 1, [VIT22_LAYOUT_RGB] = 3, [VIT22_LAYOUT_BGR] = 3, [VIT22_LAYOUT_RGBA] = 4};
     vit22_predictor *p = predictor_with("features", "pooled");
-    for (vit22_layout layout = VIT22_GREY; layout <= VIT22_RGBA; layout++) {
+    for (vit22_layout layout = VIT22_LAYOUT_GREY; layout <= VIT22_LAYOUT_RGBA; layout++) {
         int depth = channels[layout];
         uint8_t packed[COLUMNS * ROWS * 4], padded[STRIDE * ROWS] = {0};
         for (int i = 0; i < COLUMNS * ROWS * depth; i++) {
-            int channel = layout == VIT22_BGR ? 2 - i % depth : i % depth;
+            int channel = layout == VIT22_LAYOUT_BGR ? 2 - i % depth : i % depth;
             packed[i] = (uint8_t)(i * 7 % 90 + i % depth * 50);
             padded[i / depth / COLUMNS * STRIDE + i / depth % COLUMNS * depth + channel] = packed[i];
         }

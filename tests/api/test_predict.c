@@ -68,12 +68,13 @@ TEST(guesses_name_the_models_classes_best_first)
 TEST(pixels_in_each_layout_and_stride_give_what_their_file_gives)
 {
     enum { WIDTH = 11, HEIGHT = 9, STRIDE = 50 };
-    static const int channels[] = {[VIT22_GREY] = 1, [VIT22_RGB] = 3, [VIT22_BGR] = 3, [VIT22_RGBA] = 4};
-    for (vit22_layout layout = VIT22_GREY; layout <= VIT22_RGBA; layout++) {
+    static const int channels[] = {
+        [VIT22_LAYOUT_GREY] = 1, [VIT22_LAYOUT_RGB] = 3, [VIT22_LAYOUT_BGR] = 3, [VIT22_LAYOUT_RGBA] = 4};
+    for (vit22_layout layout = VIT22_LAYOUT_GREY; layout <= VIT22_LAYOUT_RGBA; layout++) {
         int depth = channels[layout];
         uint8_t packed[WIDTH * HEIGHT * 4], padded[STRIDE * HEIGHT] = {0};
         for (int i = 0; i < WIDTH * HEIGHT * depth; i++) {
-            int channel = layout == VIT22_BGR ? 2 - i % depth : i % depth;
+            int channel = layout == VIT22_LAYOUT_BGR ? 2 - i % depth : i % depth;
             packed[i] = (uint8_t)(i * 7 % 90 + i % depth * 50);
             padded[i / depth / WIDTH * STRIDE + i / depth % WIDTH * depth + channel] = packed[i];
         }
@@ -86,7 +87,7 @@ TEST(pixels_in_each_layout_and_stride_give_what_their_file_gives)
 
         pixels = (vit22_pixels){sizeof pixels, packed, WIDTH, HEIGHT, 0, layout};
         assert_done(vit22_predict_pixels(predictor, &pixels, &best, 1, &err));
-        assert_int_equal(last_logits(predictor).values[0] == want.values[0], layout != VIT22_BGR);
+        assert_int_equal(last_logits(predictor).values[0] == want.values[0], layout != VIT22_LAYOUT_BGR);
     }
 }
 
@@ -94,13 +95,13 @@ TEST(impossible_pixels_are_wrong_usage_and_leave_no_logits)
 {
     const uint8_t bytes[12] = {0};
     const vit22_pixels cases[] = {
-        {sizeof *cases, NULL, 2, 2, 0, VIT22_RGB},
-        {sizeof *cases, bytes, 0, 2, 0, VIT22_RGB},
-        {sizeof *cases, bytes, 2, -2, 0, VIT22_RGB},
-        {sizeof *cases, bytes, 2, 2, 5, VIT22_RGB},
-        {sizeof *cases, bytes, 2, 2, 0, VIT22_RGBA + 1},
-        {sizeof *cases, bytes, INT64_MAX, 2, 0, VIT22_RGB},
-        {0, bytes, 2, 2, 0, VIT22_RGB},
+        {sizeof *cases, NULL, 2, 2, 0, VIT22_LAYOUT_RGB},
+        {sizeof *cases, bytes, 0, 2, 0, VIT22_LAYOUT_RGB},
+        {sizeof *cases, bytes, 2, -2, 0, VIT22_LAYOUT_RGB},
+        {sizeof *cases, bytes, 2, 2, 5, VIT22_LAYOUT_RGB},
+        {sizeof *cases, bytes, 2, 2, 0, VIT22_LAYOUT_RGBA + 1},
+        {sizeof *cases, bytes, INT64_MAX, 2, 0, VIT22_LAYOUT_RGB},
+        {0, bytes, 2, 2, 0, VIT22_LAYOUT_RGB},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         vit22_guess best;

@@ -59,7 +59,7 @@ TEST(embed_refuses_an_existing_output_before_it_opens_the_model)
 TEST(a_folder_of_idx_files_is_explained)
 {
     const char *folder = fixture_idx_set(scratch_path("idx"), (fixture_set){2, 8, .train = 4});
-    assert_refused(VIT22("embed", "-m", trained_run(), folder, "-o", scratch_path("idx.npy")), 1, "holds IDX files");
+    assert_refused(VIT22("embed", "-m", trained_run(), folder, "-o", scratch_path("idx.npy")), 4, "holds IDX files");
     assert_false(exists(scratch_path("idx.npy")));
     assert_refused(VIT22("predict", "-m", trained_run(), folder, "-q"), 4, "holds IDX files");
 }

@@ -65,7 +65,7 @@ TEST(check_names_every_kind_of_problem)
     assert_near(number_in(result, "count"), 36, 0);
     assert_near(number_in(result, "imbalance"), 32, 0);
     assert_true(number_in(result, "unreadable") == 2 && number_in(result, "duplicates") == 2);
-    json_t *cats = json_array_get(json_object_get(result, "classes"), 1);
+    json_t *cats = json_array_get(json_object_get(result, "per_class"), 1);
     assert_string_equal(text_in(cats, "class"), "cat");
     assert_true(number_in(cats, "count") == 32 && number_in(cats, "train") == 31 && number_in(cats, "test") == 1);
     assert_int_equal(count_problems(result), 7);
@@ -102,10 +102,11 @@ TEST(copies_are_found_by_their_pixels_and_on_request_by_their_looks)
     draw("alike/a/x large.png", 77, LARGEST, false);
     draw("alike/a/x small.jpg", 77, 60, true);
     json_t *exact = parse_result(VIT22("check", scratch_path("alike"), "--json"));
-    assert_int_equal(count_problems(exact), 1);
+    assert_int_equal(count_problems(exact), 2);
+    assert_problem(exact, 1, "one-class", NULL, NULL);
     assert_problem(exact, 0, "duplicate", "in colour.png", "grey.png");
     json_t *similar = parse_result(VIT22("check", scratch_path("alike"), "--json", "--similar"));
-    assert_int_equal(count_problems(similar), 2);
+    assert_int_equal(count_problems(similar), 3);
     assert_problem(similar, 1, "duplicate", "x small.jpg", "x large.png");
 }
 
@@ -134,7 +135,7 @@ TEST(a_split_reads_back_whole_without_leaks_wherever_it_is_moved)
     assert_int_equal(rename(scratch_path("pool"), scratch_path("moved")), 0);
     json_t *checked = parse_result(VIT22("check", scratch_path("moved/lists/a.csv"), "--json"));
     assert_true(number_in(checked, "count") == 120 && number_in(checked, "leaks") == 0);
-    json_t *odd = json_array_get(json_object_get(checked, "classes"), 0);
+    json_t *odd = json_array_get(json_object_get(checked, "per_class"), 0);
     assert_string_equal(text_in(odd, "class"), "=\"odd\", é");
     assert_true(number_in(odd, "validation") == 6 && number_in(odd, "test") == 15);
     assert_contains(read_file(scratch_path("moved/lists/a.csv"), NULL), ",\"'=\"\"odd\"\", é\",");
@@ -176,6 +177,35 @@ TEST(a_manifest_has_all_its_missing_files_named)
     assert_refused(VIT22("split", scratch_path("listed/a.csv"), "-o", scratch_path("b.csv"), "-q"), 1, "gone.png");
 }
 
+TEST(what_is_left_out_is_a_problem)
+{
+    draw_class("beside/train/a", 0, 2);
+    draw_class("beside/train/b", 2, 2);
+    draw_class("beside/test/a", 4, 1);
+    draw_class("beside/eval/a", 5, 3);
+    draw_class("beside", 8, 1);
+    assert_contains(assert_status(VIT22("check", scratch_path("beside"), "--strict"), 1).err,
+                    "eval: left out 3 images");
+    json_t *result = parse_result(VIT22("check", scratch_path("beside"), "--json"));
+    assert_true(number_in(result, "left_out") == 4 && number_in(result, "classes") == 2);
+    assert_problem(result, 0, "left-out", NULL, NULL);
+}
+
+TEST(a_manifest_is_judged_from_its_own_folder_and_keeps_what_it_has)
+{
+    const char *list = scratch_path("set1/m.csv"), *output = scratch_path("set1/out.csv");
+    draw_class("set1", 0, 2);
+    write_text(list, "path,label,split,group\nwho0_0.png,a,train,x\nwho1_1.png,b,train,y\nwho0_0.png,a,test,z\n");
+    json_t *result = parse_result(VIT22("check", list, "--group=^who[0-9]", "--json"));
+    assert_problem(result, 0, "leak", "who0_0.png", "who0_0.png");
+    assert_problem(result, 1, "group-leak", "who0_0.png", "who0_0.png");
+    write_text(list, "path,label,group\nwho0_0.png,a,x\nwho1_1.png,b,y\n");
+    assert_refused(VIT22("split", list, "-o", output, "--group=who[0-9]"), 2, "has groups");
+    assert_refused(VIT22("split", list, "-o", list, "--force"), 2, "is the input");
+    assert_refused(VIT22("split", list, "-o", scratch_path("out.tsv")), 2, ".csv");
+    assert_refused(VIT22("split", list, "-o", "-"), 2, "cannot write to stdout");
+}
+
 TEST(odd_file_names_read_back)
 {
     const char *const names[] = {"odd/a/ pad .png", "odd/a/back\\slash.png", "odd/a/caf\xE9.png", "odd/'=b/x;y.png"};
@@ -184,7 +214,7 @@ TEST(odd_file_names_read_back)
     assert_status(VIT22("split", scratch_path("odd"), "-o", scratch_path("odd/list.csv")), 0);
     json_t *result = parse_result(VIT22("check", scratch_path("odd/list.csv"), "--json", "--strict"));
     assert_near(number_in(result, "count"), 4, 0);
-    assert_string_equal(text_in(json_array_get(json_object_get(result, "classes"), 0), "class"), "'=b");
+    assert_string_equal(text_in(json_array_get(json_object_get(result, "per_class"), 0), "class"), "'=b");
 }
 
 TEST(what_cannot_be_split_is_refused_and_leaves_no_file)
@@ -211,6 +241,8 @@ int main(void)
         cmocka_unit_test(the_seed_alone_changes_a_split),
         cmocka_unit_test(groups_stay_together_and_are_remembered),
         cmocka_unit_test(a_manifest_has_all_its_missing_files_named),
+        cmocka_unit_test(what_is_left_out_is_a_problem),
+        cmocka_unit_test(a_manifest_is_judged_from_its_own_folder_and_keeps_what_it_has),
         cmocka_unit_test(odd_file_names_read_back),
         cmocka_unit_test(what_cannot_be_split_is_refused_and_leaves_no_file),
     };

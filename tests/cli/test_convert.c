@@ -36,7 +36,7 @@ TEST(each_type_has_its_size_and_still_predicts)
         size_t size, data_size;
         read_file(path, &size);
         data_of(path, &data_size);
-        assert_string_equal(text_in(result, "path"), path);
+        assert_string_equal(text_in(result, "output"), path);
         assert_string_equal(text_in(result, "dtype"), types[i]);
         assert_near(number_in(result, "bytes"), (double)size, 0);
         assert_near(number_in(result, "parameters") * (i == 0 ? 4 : 2), (double)data_size, 0);

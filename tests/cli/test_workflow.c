@@ -157,7 +157,7 @@ TEST(no_steps_give_no_loss_and_no_held_out_data_no_accuracy)
     json_t *trained = parse_result(
         VIT22("train", scratch_path("photos/val"), "-o", scratch_path("blank"), SMALL_RUN, "--steps", "0", "--json"));
     assert_true(json_is_null(json_object_get(trained, "loss")));
-    assert_null(json_object_get(trained, "accuracy"));
+    assert_true(json_is_null(json_object_get(trained, "accuracy")));
 }
 
 TEST(progress_is_plain_lines_unless_quiet)

@@ -54,7 +54,7 @@ static void check_model(const char *path, const char *key, double tolerance)
         vit22_pixels frames[FRAMES];
         for (int f = 0; f < FRAMES; f++) {
             draw_picture(bytes[f], n + f, 3);
-            frames[f] = (vit22_pixels){sizeof *frames, bytes[f], SIDE, SIDE, .layout = VIT22_RGB};
+            frames[f] = (vit22_pixels){sizeof *frames, bytes[f], SIDE, SIDE, .layout = VIT22_LAYOUT_RGB};
         }
         vit22_guess best;
         assert_ok(vit22_model_frames(model) ? !vit22_predict_clip(predictor, frames, FRAMES, &best, 1, &err)

@@ -58,6 +58,8 @@ TEST(every_way_of_saving_gives_the_same_data_set)
         "Class Name,FILE_PATH\ncat,cat/1.png\ncafé’s,café/2.png\ncat,cat/3.png\n",
         ",path,note,class_id,label\n0,cat/1.png,\"a,\nb\",1,cat\n1,café/2.png,12\" x,2,café’s\n2,cat/3.png,,1,cat,\n",
         "id,photo,label\n7,cat/1.png,cat\n8,café/2.png,café’s\n9,cat/3.png,cat\n",
+        "mask,image,label\ncat/3.png,cat/1.png,cat\ncat/3.png,café/2.png,café’s\ncat/1.png,cat/3.png,cat\n",
+        "path,label\ncat/1.png,cat\n# checked, May, 2024\ncafé/2.png,café’s\n#cat/1.png,dog\ncat/3.png,cat\n",
         "cat/1.png,cat\ncafé/2.png,café’s\ncat/3.png,cat\n",
         "Pets\ncat\tcat/1.png\ncafé’s\tcafé/2.png\ncat\tcat/3.png\n",
         "path,label\ncat\\1.png,cat\n.\\café\\2.png,café’s\n./cat//3.png,cat\n",
@@ -190,6 +192,43 @@ TEST(for_clips_the_rows_are_videos)
     assert_contains(layout_warnings(), "line 3: left out 'cat/1.png', which is no video");
 }
 
+TEST(columns_are_known_by_what_they_hold)
+{
+    assert_ok(open_text("file,label,usage\ncat/1.png,cat,train\ncat/3.png,cat,test\n"));
+    assert_int_equal(opened->splits[SPLIT_TEST].count, 1);
+    assert_contains(layout_warnings(), "no column is named 'split', so 'usage' is taken for it");
+    assert_ok(open_text("file,label,notes\ncat/1.png,cat\n"));
+    assert_string_equal(layout_warnings(), "");
+    assert_fails(open_text("left,right,label\ncat/1.png,cat/3.png,cat\n"), VIT22_ERROR_DAMAGED,
+                 "both 'left' and 'right' could be the path");
+    add_image("#1.png");
+    assert_reads_as("path,label\n#1.png,cat\n", "#1.png=cat ");
+}
+
+TEST(a_missing_file_has_its_likely_cause_named)
+{
+    assert_fails(open_text("path,label\nC:\\me\\1.png,cat\n"), VIT22_ERROR_IO, "on a Windows drive");
+    assert_fails(open_text("path,label\ncat/1.JPG,cat\n"), VIT22_ERROR_IO, "but there is 1.png");
+    assert_fails(open_text("path,label\ncat/3,cat\n"), VIT22_ERROR_IO, "but there is 3.png");
+}
+
+TEST(copies_are_held_out_together)
+{
+    text_buffer text = {0};
+    for (int i = 0; i < 40; i++) {
+        fixture_png(scratch_path("set/twins/%d.png", i), (uint8_t[]){(uint8_t)(i % 20)}, 1, 1, 1);
+        buffer_format(&text, "twins/%d.png,%s\n", i, i % 2 ? "cat" : "dog");
+    }
+    assert_ok(open_text(text.text));
+    buffer_free(&text);
+    assert_ok(dataset_check(opened, SPLIT_TRAIN, (check_options){1}, &err) && dataset_hold_out(opened, 0.3, 0, &err));
+    const data_split *train = &opened->splits[SPLIT_TRAIN], *held = &opened->splits[SPLIT_VALIDATION];
+    assert_int_equal(held->count, 12);
+    for (int64_t i = 0; i < train->count; i++)
+        for (int64_t j = 0; j < held->count; j++)
+            assert_int_not_equal(train->samples[i].content, held->samples[j].content);
+}
+
 TEST(other_files_and_those_past_a_limit_are_refused)
 {
     write_text(scratch_path("set/m.xlsx"), "PK\3\4");
@@ -199,6 +238,9 @@ TEST(other_files_and_those_past_a_limit_are_refused)
     text_buffer text = {0};
     buffer_format(&text, "path,label\n%*s\n", ROW_SIZE_LIMIT, "a");
     assert_fails(open_text(text.text), VIT22_ERROR_DAMAGED, "line 2: the row is longer than the limit");
+    memset(text.text + strlen("path,label\n"), ',', ROW_CELL_LIMIT);
+    text.text[ROW_SIZE_LIMIT / 2] = '\0';
+    assert_fails(open_text(text.text), VIT22_ERROR_DAMAGED, "more cells than the limit of 100000");
     buffer_free(&text);
     assert_int_equal(truncate(scratch_path("set/m.csv"), MANIFEST_SIZE_LIMIT + 1), 0);
     assert_fails(open_scratch("set/m.csv"), VIT22_ERROR_DAMAGED, "past the limit of 4000000000");
@@ -224,6 +266,9 @@ int main(void)
         cmocka_unit_test(a_missing_file_is_an_input_error_that_names_its_row),
         cmocka_unit_test(what_is_left_out_or_guessed_is_told),
         cmocka_unit_test(for_clips_the_rows_are_videos),
+        cmocka_unit_test(columns_are_known_by_what_they_hold),
+        cmocka_unit_test(a_missing_file_has_its_likely_cause_named),
+        cmocka_unit_test(copies_are_held_out_together),
         cmocka_unit_test(other_files_and_those_past_a_limit_are_refused),
         cmocka_unit_test(every_allocation_may_fail),
     };

@@ -40,6 +40,28 @@ static int grey_of_sample(int64_t index)
     return grey;
 }
 
+TEST(names_that_come_again_and_captions_are_told)
+{
+    tar_draft tar = {0};
+    for (int i = 0; i < 12; i++) {
+        char image_name[16], label_name[16];
+        snprintf(image_name, sizeof image_name, "%d.png", i % 10);
+        snprintf(label_name, sizeof label_name, "%d.txt", i % 10);
+        add_image(&tar, image_name, (uint8_t)i);
+        tar_add_text(&tar, label_name, image_name);
+    }
+    assert_ok(open_draft(&tar));
+    assert_int_equal(opened->left_out, 2);
+    assert_int_equal(grey_of_sample(0), 10);
+    assert_contains(layout_warnings(), "left out 2 images whose name comes again");
+    assert_contains(layout_warnings(), "if those are captions");
+
+    save_pair("beside/train-0.tar", "a", 0);
+    save_pair("beside/extra/train-1.tar", "a", 1);
+    assert_ok(open_scratch("beside"));
+    assert_contains(layout_warnings(), "extra: left out 1 shard in a folder");
+}
+
 TEST(members_pair_by_the_name_up_to_the_first_dot_of_the_last_part)
 {
     char image_name[320], label_name[320], want[512];
@@ -297,6 +319,7 @@ TEST(every_allocation_may_fail)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_that_come_again_and_captions_are_told),
         cmocka_unit_test(members_pair_by_the_name_up_to_the_first_dot_of_the_last_part),
         cmocka_unit_test(a_label_comes_from_cls_else_json_else_a_short_text),
         cmocka_unit_test(orphans_are_named_and_counted_and_junk_is_passed_over),

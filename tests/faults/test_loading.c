@@ -16,7 +16,7 @@ static bool predict_file_and_clip(attempt *a, const vit22_model *model, vit22_pr
     enum { SIDE = 5 };
     uint8_t bytes[SIDE * SIDE * 3];
     fixture_picture(bytes, SIDE, 3, 1, 2, 0);
-    vit22_pixels frame = {sizeof frame, bytes, SIDE, SIDE, .layout = VIT22_RGB};
+    vit22_pixels frame = {sizeof frame, bytes, SIDE, SIDE, .layout = VIT22_LAYOUT_RGB};
     vit22_guess best;
     if (vit22_predict_clip(predictor, &frame, 1, &best, 1, &err))
         return false;

@@ -147,6 +147,24 @@ TEST(converting)
     fail_each_over((job){convert, NULL, TINY_RUN "force=on arch=micro classes=2"}, NAMES(SAVED));
 }
 
+static bool check_and_split(attempt *a)
+{
+    vit22_check_result r = {.size = sizeof r};
+    vit22_table *classes = NULL, *problems = NULL;
+    bool ok = !vit22_check(a->input, a->options, a->observer, &r, &classes, &problems, &err) &&
+              !vit22_split(a->input, output("split.csv"), a->options, a->observer, NULL, &err);
+    answer(a, (double)r.count);
+    answer(a, (double)vit22_table_rows(problems));
+    vit22_table_free(problems);
+    vit22_table_free(classes);
+    return ok;
+}
+
+TEST(checking_and_splitting)
+{
+    fail_each_over((job){check_and_split, photos(), "force=on group=[0-9]+[.]"}, NAMES("split.csv"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_probe_that_fills_its_cache),
         cmocka_unit_test(a_probe_that_reads_its_cache),
         cmocka_unit_test(converting),
+        cmocka_unit_test(checking_and_splitting),
     };
     return cmocka_run_group_tests(tests, open_model, close_model);
 }

@@ -21,7 +21,7 @@ vit22_options *options_of(const char *settings)
 static bool look_at_picture(const vit22_model *model, vit22_predictor *predictor)
 {
     static const uint8_t bytes[] = {0, 50, 100, 150, 200, 255};
-    vit22_pixels picture = {sizeof picture, bytes, 3, 2, .layout = VIT22_GREY};
+    vit22_pixels picture = {sizeof picture, bytes, 3, 2, .layout = VIT22_LAYOUT_GREY};
     float features[64];
     vit22_guess best;
     if (vit22_model_class_count(model) == 0)

@@ -192,7 +192,7 @@ static bool embed_missing(const gathering *e, vit22_error *err)
             return false;
         done += count;
         double speed = (double)done / (machine_seconds() - start);
-        observe_progress(observer, (vit22_progress){"embedding", done, e->missing_count, NAN, speed});
+        observe_progress(observer, (vit22_progress){.stage = "embedding", done, e->missing_count, NAN, speed});
     }
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     int64_t classes;
-    int64_t fitted, tuning; /* images */
+    int64_t fitted, tuning, skipped; /* images */
     double l2, temperature;
     split_kind reported_split; /* SPLIT_TRAIN for images that were held out of it */
     scores reported;
