@@ -28,9 +28,21 @@ uint64_t random_bits(random_stream *stream)
     return scramble(stream->state);
 }
 
+static double unit_of(uint64_t bits)
+{
+    return (double)(bits >> 11) * 0x1p-53;
+}
+
 double random_uniform(random_stream *stream)
 {
-    return (double)(random_bits(stream) >> 11) * 0x1p-53;
+    return unit_of(random_bits(stream));
+}
+
+void random_uniform_run(uint64_t seed, random_use use, uint64_t a, uint64_t first, int64_t count, double *values)
+{
+    uint64_t shared = absorb(absorb(absorb(0, seed), use), a);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = unit_of(scramble(absorb(shared, first + (uint64_t)i) + counter_step));
 }
 
 int64_t random_below(random_stream *stream, int64_t limit)

@@ -24,6 +24,8 @@ typedef struct {
 random_stream random_start(uint64_t seed, random_use use, uint64_t a, uint64_t b);
 uint64_t random_bits(random_stream *stream);
 double random_uniform(random_stream *stream); /* in [0, 1) */
+/* The first of those from each stream whose `b` counts up from `first`, but faster. */
+void random_uniform_run(uint64_t seed, random_use use, uint64_t a, uint64_t first, int64_t count, double *values);
 int64_t random_below(random_stream *stream, int64_t limit);
 double random_normal(random_stream *stream);
 double random_beta(random_stream *stream, double alpha); /* Beta(alpha, alpha) */

@@ -35,9 +35,9 @@ void comm_release(comm *group);
 /* Fills all [ranks, bytes], for at most INT_MAX bytes from each. */
 void comm_gather(const comm *group, const void *mine, void *all, size_t bytes);
 void comm_broadcast(const comm *group, void *bytes, size_t count, int from);
-/* Of one value from each rank of the world. The sum is in the order of the ranks, so all get the same bits. */
-double comm_sum(const comm *world, double value);
-double comm_max(const comm *world, double value);
+/* Of one value from each rank. The sum is in the order of the ranks, so all get the same bits. */
+double comm_sum(const comm *group, double value);
+double comm_max(const comm *group, double value);
 
 /* ---- Transfers that run beside other work ---- */
 

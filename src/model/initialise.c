@@ -19,11 +19,6 @@ typedef struct {
     float *values;
 } draw;
 
-static random_stream stream_at(const draw *d, int64_t element)
-{
-    return random_start(d->seed, RANDOM_INIT, d->name_hash, (uint64_t)element);
-}
-
 /* Draws from piece element `at` to `end` or the end of its run within a logical matrix, and returns where it stopped.
  * The bound is by that matrix's fans, so that fusing changes nothing. */
 static int64_t draw_xavier_run(const draw *d, int64_t at, int64_t end)
@@ -37,17 +32,16 @@ static int64_t draw_xavier_run(const draw *d, int64_t at, int64_t end)
         s++;
     double bound = sqrt(6.0 / (double)(s->count + (by_cols ? p->rows : p->cols)));
     int64_t count = size_min(size_min(RUN, end - at), (by_cols ? s->first + s->count : p->cols) - col);
-    random_stream streams[RUN]; /* started apart from their use, so that more of them overlap in the CPU */
+    double units[RUN];
+    random_uniform_run(d->seed, RANDOM_INIT, d->name_hash, (uint64_t)(d->first + at), count, units);
     for (int64_t i = 0; i < count; i++)
-        streams[i] = stream_at(d, d->first + at + i);
-    for (int64_t i = 0; i < count; i++)
-        d->values[at + i] = (float)((2 * random_uniform(&streams[i]) - 1) * bound);
+        d->values[at + i] = (float)((2 * units[i] - 1) * bound);
     return at + count;
 }
 
 static double initial_value(const draw *d, int64_t element)
 {
-    random_stream stream = stream_at(d, element);
+    random_stream stream = random_start(d->seed, RANDOM_INIT, d->name_hash, (uint64_t)element);
     switch (d->p->init) {
     case INIT_EMBEDDING:
         return random_normal(&stream) / sqrt((double)d->p->cols);

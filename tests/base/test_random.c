@@ -30,6 +30,16 @@ TEST(every_part_of_a_key_matters_and_so_does_their_order)
             assert_int_not_equal(bits[i], bits[j]);
 }
 
+TEST(a_run_has_the_first_number_of_each_stream)
+{
+    double run[5];
+    random_uniform_run(3, RANDOM_INIT, 7, 100, 5, run);
+    for (int i = 0; i < 5; i++) {
+        random_stream stream = random_start(3, RANDOM_INIT, 7, 100 + (uint64_t)i);
+        assert_near(run[i], random_uniform(&stream), 0);
+    }
+}
+
 TEST(a_hash_sees_length_and_where_pieces_meet)
 {
     assert_int_not_equal(hash_bytes(0, "a", 1), hash_bytes(0, "a\0", 2));
@@ -88,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(streams_and_hashes_never_change),
         cmocka_unit_test(every_part_of_a_key_matters_and_so_does_their_order),
+        cmocka_unit_test(a_run_has_the_first_number_of_each_stream),
         cmocka_unit_test(a_hash_sees_length_and_where_pieces_meet),
         cmocka_unit_test(each_distribution_has_its_mean_and_variance),
         cmocka_unit_test(a_large_limit_does_not_favour_small_results),

@@ -33,7 +33,7 @@ static bool become_host(const char *name)
 /* A process that holds the second host's namespaces, until this one ends. */
 static pid_t start_far_host(void)
 {
-    int ready[2], lifeline[2];
+    int ready[2] = {0}, lifeline[2] = {0};
     char byte = 0;
     assert_true(pipe(ready) == 0 && pipe(lifeline) == 0);
     pid_t holder = fork();
