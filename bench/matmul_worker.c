@@ -99,7 +99,7 @@ static double seconds_per_call(backend *be, const char *words, double length, op
 
 int main(int argc, char **argv)
 {
-    int64_t threads;
+    int64_t threads = 0;
     need((argc == 2 && text_to_int(argv[1], &threads)) || FAIL(&err, VIT22_ERROR_USAGE, "bench/run.py runs this"));
     backend *be = backend_open_cpu(NULL, (int)threads, (backend_limits){1, 1, 1}, &err);
     need(be);
