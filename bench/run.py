@@ -11,7 +11,7 @@ from setting import Setting, vit22
 
 SECTIONS = [
     *("matmul", "training", "memory", "folder", "inference", "long", "video"),
-    *("startup", "threads", "mesh", "accuracy", "monitor", "probe"),
+    *("startup", "threads", "mesh", "accuracy", "monitor", "probe", "scale", "refusals"),
 ]
 
 

@@ -52,11 +52,11 @@ static void add_mesh(results *out, const vit22_description *model)
     result_mesh(out, model->data_ranks, model->model_ranks);
     result_count(out, "batch", model->batch);
     result_bytes(out, "bytes_per_step", (int64_t)fmin(model->bytes_per_step, 0x1p62));
-    if (isnan(model->mfu))
+    if (isnan(model->predicted_mfu))
         return;
     result_flops(out, "rank_flops_per_s", model->rank_flops_per_s);
-    result_number(out, "predicted_step_seconds", model->step_seconds);
-    result_share(out, "predicted_mfu", model->mfu);
+    result_number(out, "predicted_step_seconds", model->predicted_step_seconds);
+    result_share(out, "predicted_mfu", model->predicted_mfu);
 }
 
 static int describe_model(const invocation *call)
@@ -78,7 +78,7 @@ static int describe_model(const invocation *call)
     result_bytes(&out, "state_bytes", model.state_bytes);
     result_count(&out, "micro_batch", model.micro_batch);
     result_switch(&out, "recompute", model.recompute);
-    if (model.data_ranks * model.model_ranks > 1 || !isnan(model.mfu))
+    if (model.data_ranks * model.model_ranks > 1 || !isnan(model.predicted_mfu))
         add_mesh(&out, &model);
     results_end(&out);
     return EXIT_DONE;

@@ -2,12 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "arguments.h"
 #include "console.h"
@@ -53,10 +55,16 @@ static bool holds_idx_files(const char *folder)
     return found;
 }
 
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
 static bool are_all_gifs(char *const *paths, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!strrchr(paths[i], '.') || strcasecmp(strrchr(paths[i], '.'), ".gif") != 0)
+        if (!has_extension(paths[i], ".gif"))
             return false;
     return true;
 }
@@ -121,12 +129,20 @@ static int add_named(inputs *list, const char *path)
     return is_folder ? add_folder(list, path) : add(list, path, INPUT_NAMED);
 }
 
+/* A name may really hold quotes or backslashes, so it is respelt only if that finds a file and it does not. */
+static int add_listed(inputs *list, const char *path)
+{
+    char respelt[PATH_MAX];
+    bool respell = path_list_respell(path, respelt, sizeof respelt) && access(path, F_OK) != 0;
+    return add_named(list, respell && access(respelt, F_OK) == 0 ? respelt : path);
+}
+
 static int add_piped(inputs *list)
 {
     path_list *piped = &list->piped;
     int status = piped->text ? EXIT_DONE : piped_paths_read(piped);
     for (size_t at = 0; at < piped->size && status == EXIT_DONE; at += strlen(piped->text + at) + 1)
-        status = add_named(list, piped->text + at);
+        status = add_listed(list, piped->text + at);
     return status;
 }
 
@@ -185,13 +201,28 @@ static vit22_error folder_failure(const inputs *list, const char *folder, input_
     return failure;
 }
 
+/* A manifest or a shard is not damaged, only given to the wrong command. */
+static vit22_error file_failure(const char *path, const vit22_error *failure)
+{
+    vit22_error told = *failure;
+    bool is_data_set = has_extension(path, ".csv") || has_extension(path, ".tsv") || has_extension(path, ".tar");
+    if (is_data_set && told.status == VIT22_ERROR_DAMAGED)
+        snprintf(told.message, sizeof told.message,
+                 "%.800s: train, probe, calibrate and eval read manifests and shards; this command needs files, "
+                 "folders, or '-' for a list of paths on stdin",
+                 path);
+    return told;
+}
+
 /* Within a folder only damage may be skipped: a missing decoder or an I/O error would make the results depend on the
  * machine. */
 vit22_error inputs_fail(inputs *list, size_t index, const vit22_error *failure)
 {
     input_kind kind = list->kinds[index];
-    vit22_error told =
-        kind == INPUT_NAMED || kind == INPUT_FOUND ? *failure : folder_failure(list, list->paths[index], kind);
+    const char *path = list->paths[index];
+    vit22_error told = kind == INPUT_FOUND   ? *failure
+                       : kind == INPUT_NAMED ? file_failure(path, failure)
+                                             : folder_failure(list, path, kind);
     if (kind != INPUT_FOUND) {
         console_error("%s", told.message);
         list->failed++;

@@ -79,3 +79,17 @@ bool path_list_parse(const unsigned char *bytes, size_t size, path_list *list)
     list->size = separate(list->text, size);
     return true;
 }
+
+bool path_list_respell(const char *path, char *respelt, size_t size)
+{
+    size_t length = strlen(path);
+    if (length >= size)
+        return false;
+    size_t quote = length > 2 && path[0] == '"' && path[length - 1] == '"';
+    length -= 2 * quote;
+    memcpy(respelt, path + quote, length);
+    respelt[length] = '\0';
+    for (char *next = respelt; (next = strchr(next, '\\'));)
+        *next = '/';
+    return strcmp(path, respelt) != 0;
+}

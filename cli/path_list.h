@@ -13,4 +13,8 @@ typedef struct {
 /* Takes any bytes, and drops blank lines. False only if memory ran out. */
 bool path_list_parse(const unsigned char *bytes, size_t size, path_list *list);
 
+/* Takes off a pair of quotes and turns backslashes round, as a list from Windows needs. False if that changes nothing,
+ * or the path does not fit. */
+bool path_list_respell(const char *path, char *respelt, size_t size);
+
 #endif

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -31,6 +32,11 @@ static bool make_room(stream *in)
     return bytes != NULL;
 }
 
+static int check_size(int64_t size)
+{
+    return size > LIST_SIZE_LIMIT ? STOP(EXIT_FAILED, "the list on stdin is larger than the limit of 1 GB") : EXIT_DONE;
+}
+
 /* It waits in poll, since a read would go on waiting after an interrupt. */
 static int read_some(stream *in)
 {
@@ -48,8 +54,7 @@ static int read_some(stream *in)
     in->ended = got == 0;
     if (in->size >= 4 && (memcmp(in->bytes, "\xFF\xD8\xFF", 3) == 0 || memcmp(in->bytes, "\x89PNG", 4) == 0))
         return STOP(EXIT_USAGE, "expected a list of paths on stdin, found an image; name its file instead");
-    return in->size > LIST_SIZE_LIMIT ? STOP(EXIT_FAILED, "the list on stdin is larger than the limit of 1 GB")
-                                      : EXIT_DONE;
+    return check_size((int64_t)in->size);
 }
 
 int piped_paths_read(path_list *list)
@@ -59,7 +64,8 @@ int piped_paths_read(path_list *list)
                     "under mpirun only rank 0 has stdin, so '-' cannot be an input; name the files or their "
                     "folder");
     stream in = {0};
-    int status = EXIT_DONE;
+    struct stat facts;
+    int status = fstat(STDIN_FILENO, &facts) == 0 && S_ISREG(facts.st_mode) ? check_size(facts.st_size) : EXIT_DONE;
     while (status == EXIT_DONE && !in.ended)
         status = read_some(&in);
     if (status == EXIT_DONE && !path_list_parse(in.bytes, in.size, list))

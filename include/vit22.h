@@ -474,9 +474,10 @@ typedef struct vit22_description {
     int64_t frames, encoder_parameters;
     /* With the option "mesh", training_bytes and these are each rank's. */
     int64_t data_ranks, model_ranks, batch;
-    int64_t state_bytes;                        /* of the weights, gradients and optimiser state */
-    double bytes_per_step;                      /* that it sends, and as many that it receives */
-    double rank_flops_per_s, step_seconds, mfu; /* predicted, for the option "link-speed"; else NaN */
+    int64_t state_bytes;   /* of the weights, gradients and optimiser state */
+    double bytes_per_step; /* that it sends, and as many that it receives */
+    /* For the option "link-speed"; else NaN. */
+    double rank_flops_per_s, predicted_step_seconds, predicted_mfu;
 } vit22_description;
 
 /* Describes the option "model" if it is set, else "arch" with the architecture options. It allocates no weights. */

@@ -37,6 +37,7 @@ footage opencv-doc              -            folder:/usr/share/doc/opencv-doc/ex
 demo    dataset-fashion-mnist   -            folder:$data
 bench   g++                     gcc          program:g++
 bench   libtcmalloc-minimal4    gperftools   -
+bench   time                    -            -
 deb     dpkg-dev                -            program:dpkg-shlibdeps
 venv    python3-venv            python       module:ensurepip
 format  clang-format            clang-format program:clang-format

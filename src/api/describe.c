@@ -118,7 +118,7 @@ static void add_encoder(const model_card *card, const options *o, vit22_descript
 
 static bool predict_step(const architecture *arch, const options *o, vit22_description *whole, vit22_error *err)
 {
-    whole->rank_flops_per_s = whole->step_seconds = whole->mfu = NAN;
+    whole->rank_flops_per_s = whole->predicted_step_seconds = whole->predicted_mfu = NAN;
     if (o->job.link_speed == 0)
         return true;
     whole->rank_flops_per_s = o->job.rank_flops;
@@ -130,8 +130,8 @@ static bool predict_step(const architecture *arch, const options *o, vit22_descr
         backend_close(be);
     }
     step_forecast step = forecast_step(arch, &o->recipe, whole->rank_flops_per_s, (double)o->job.link_speed);
-    whole->step_seconds = step.seconds;
-    whole->mfu = step.mfu;
+    whole->predicted_step_seconds = step.seconds;
+    whole->predicted_mfu = step.mfu;
     return true;
 }
 

@@ -88,7 +88,9 @@ bool name_is_of_image(const char *path)
     static const char *const images[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "webp", "gif", "tif",
                                          "tiff", "btf",  "tf8",  "bmp",  "dib",  "pbm",  "pgm", "ppm",
                                          "pnm",  "heic", "heif", "hif",  "avif", NULL};
-    return name_has_extension(path, images);
+    /* Listed so that they are skipped by name, not passed over in silence. */
+    static const char *const undecodable[] = {"jxl", "jp2", "j2k", "jpx", NULL};
+    return name_has_extension(path, images) || name_has_extension(path, undecodable);
 }
 
 bool name_is_of_video(const char *path)

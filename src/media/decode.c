@@ -57,13 +57,17 @@ const char *decode_format_name(const uint8_t *bytes, size_t size)
     return format ? format->name : NULL;
 }
 
-/* What failed downloads and clones leave in an image's place. */
+/* What failed downloads and clones leave in an image's place, and formats that are not read. */
 static const char *describe_stranger(const uint8_t *bytes, size_t size)
 {
     if (size == 0)
         return "an empty file";
     if (has_signature(bytes, size, "version https://git-lfs"))
         return "a Git LFS pointer; run git lfs pull";
+    if (has_signature(bytes, size, "\xFF\n") || has_signature(bytes, size, "000\fJXL "))
+        return "JPEG XL; convert it";
+    if (has_signature(bytes, size, "\xFFO\xFFQ") || has_signature(bytes, size, "000\fjP  "))
+        return "JPEG 2000; convert it";
     size_t start = has_signature(bytes, size, "\xEF\xBB\xBF") ? 3 : 0;
     while (start < size && bytes[start] <= ' ')
         start++;

@@ -64,6 +64,23 @@ TEST(a_folder_of_idx_files_is_explained)
     assert_refused(VIT22("predict", "-m", trained_run(), folder, "-q"), 4, "holds IDX files");
 }
 
+TEST(a_manifest_is_told_from_a_damaged_image)
+{
+    write_text(scratch_path("pets.CSV"), "path,label\n1.png,cat\n");
+    assert_refused(VIT22("predict", "-m", trained_run(), scratch_path("pets.CSV"), "-q"), 4, "read manifests");
+}
+
+TEST(a_format_that_is_not_read_is_skipped_by_name)
+{
+    fixture_png(scratch_path("unread/a.png"), (uint8_t[]){9}, 1, 1, 1);
+    write_file(scratch_path("unread/b.jxl"), "\0\0\0\fJXL \r\n\x87\n", 12);
+    write_file(scratch_path("unread/c.jp2"), "\0\0\0\fjP  \r\n\x87\n", 12);
+    outcome result = assert_status(VIT22("predict", "-m", trained_run(), scratch_path("unread"), "--json"), 0);
+    assert_contains(result.err, "found JPEG XL");
+    assert_contains(result.err, "found JPEG 2000");
+    assert_contains(result.err, "skipped 2");
+}
+
 /* The warnings about these files overfill a pipe, so the program cannot end before the interrupt. */
 TEST(an_interrupt_stops_either_command_and_leaves_no_array)
 {
@@ -185,6 +202,8 @@ int main(void)
         cmocka_unit_test(embed_keeps_rows_and_paths_in_step_past_failures_and_line_breaks),
         cmocka_unit_test(embed_refuses_an_existing_output_before_it_opens_the_model),
         cmocka_unit_test(a_folder_of_idx_files_is_explained),
+        cmocka_unit_test(a_manifest_is_told_from_a_damaged_image),
+        cmocka_unit_test(a_format_that_is_not_read_is_skipped_by_name),
         cmocka_unit_test(an_interrupt_stops_either_command_and_leaves_no_array),
         cmocka_unit_test(csv_has_a_header_the_top_classes_and_a_row_for_a_failure),
         cmocka_unit_test(names_in_csv_are_never_formulas),

@@ -1,6 +1,7 @@
 /* The input "-": a list of paths on stdin. */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "program.h"
 
@@ -34,6 +35,10 @@ TEST(every_way_of_listing_gives_the_answers_of_the_command_line)
                             .out,
                         want);
     assert_string_equal(PREDICT_FROM("a b.png\0é😀.png\0").out, want);
+    assert_string_equal(PREDICT_FROM("\"a b.png\"\r\n\"é😀.png\"\r\n").out, want);
+    assert_string_equal(text_in(parse_result(PREDICT_FROM(".\\more\\1.png")), "path"), "./more/1.png");
+    fixture_png(scratch_path("here/more\\1.png"), (uint8_t[]){9}, 1, 1, 1);
+    assert_string_equal(text_in(parse_result(PREDICT_FROM("more\\1.png")), "path"), "more\\1.png");
     uint16_t wide[] = u"\uFEFFa b.png\r\né😀.png\r\n";
     assert_string_equal(WITH_STDIN(wide, sizeof wide - 2, "predict", "-m", run, "-", "--json").out, want);
     assert_string_equal(WITH_STDIN(wide + 1, sizeof wide - 4, "predict", "-m", run, "-", "--json").out, want);
@@ -51,6 +56,17 @@ TEST(each_path_counts_as_named_in_the_place_of_the_dash)
     assert_string_equal(read_file(scratch_path("x.paths.txt"), NULL), "a b.png\nmore/1.png\n-\né😀.png\n");
     assert_refused(PREDICT_FROM("\r\n"), 1, "stdin lists no paths");
     assert_refused(PREDICT_FROM("\x89PNG\r\n"), 2, "found an image");
+}
+
+TEST(a_list_past_the_limit_is_refused)
+{
+    const char *list = scratch_path("sparse"), *run = trained_run();
+    write_text(list, "a.png\n");
+    assert_int_equal(truncate(list, 1000000001), 0);
+    char program[4096];
+    snprintf(program, sizeof program, "%s", program_path(NULL));
+    const char *const *line = WORDS("-c", "exec \"$@\" <\"$0\"", list, program, "predict", "-m", run, "-");
+    assert_refused(finish(start((launch){"/bin/sh"}, line)), 1, "the limit of 1 GB");
 }
 
 /* The list is longer than one read. */
@@ -82,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_listing_gives_the_answers_of_the_command_line),
         cmocka_unit_test(each_path_counts_as_named_in_the_place_of_the_dash),
+        cmocka_unit_test(a_list_past_the_limit_is_refused),
         cmocka_unit_test(random_names_come_back_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

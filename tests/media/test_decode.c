@@ -69,9 +69,43 @@ TEST(cmyk_and_ycck_become_rgb)
     }
 }
 
+TEST(scans_are_limited)
+{
+    const char *path = scratch_path("scans.jpg");
+    fixture_jpeg_styled(path, gradient(1), (jpeg_style){SIDE, SIDE, 1, .scans = 100});
+    assert_decodes(path, gradient(1), SIDE, SIDE, 1, 4);
+    fixture_jpeg_styled(path, gradient(1), (jpeg_style){SIDE, SIDE, 1, .scans = 101});
+    assert_fails(decode_file(path, &img, &err), VIT22_ERROR_DAMAGED, "the limit of 100 scans");
+}
+
+#define TAG(a, b, c, d) ((uint32_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
+#define XYZ(x, y, z) TAG('X', 'Y', 'Z', ' '), 0, (x)*65536, (y)*65536, (z)*65536
+
+enum { PROFILE_START = 14, PROFILE_WORDS = 77, PROFILE_SEGMENT = PROFILE_START + 4 * PROFILE_WORDS };
+
+/* An ICC profile that would change every colour: it is linear, and has sRGB's red and blue exchanged. */
+static void make_profile(uint8_t segment[PROFILE_SEGMENT])
+{
+    // clang-format off
+    const uint32_t words[PROFILE_WORDS] = {
+        4 * PROFILE_WORDS, 0, 0x02100000, TAG('m', 'n', 't', 'r'), TAG('R', 'G', 'B', ' '), TAG('X', 'Y', 'Z', ' '),
+        [9] = TAG('a', 'c', 's', 'p'), [17] = 0xF6D6, 0x10000, 0xD32D,
+        [32] = 7, /* tags, each with its offset and size */
+        TAG('w', 't', 'p', 't'), 216, 20,
+        TAG('r', 'X', 'Y', 'Z'), 236, 20, TAG('g', 'X', 'Y', 'Z'), 256, 20, TAG('b', 'X', 'Y', 'Z'), 276, 20,
+        TAG('r', 'T', 'R', 'C'), 296, 12, TAG('g', 'T', 'R', 'C'), 296, 12, TAG('b', 'T', 'R', 'C'), 296, 12,
+        XYZ(0.964, 1, 0.825), XYZ(0.143, 0.061, 0.714), XYZ(0.385, 0.717, 0.097), XYZ(0.436, 0.222, 0.014),
+        TAG('c', 'u', 'r', 'v')};
+    // clang-format on
+    memcpy(segment, "ICC_PROFILE\0\1\1", PROFILE_START);
+    for (int i = 0; i < 4 * PROFILE_WORDS; i++)
+        segment[PROFILE_START + i] = (uint8_t)(words[i / 4] >> (24 - i % 4 * 8));
+}
+
 TEST(a_colour_profile_is_ignored)
 {
-    const uint8_t profile[64] = "ICC_PROFILE\0\1\1 not even a real one";
+    uint8_t profile[PROFILE_SEGMENT];
+    make_profile(profile);
     fixture_jpeg(scratch_path("plain.jpg"), gradient(3), SIDE, SIDE, 3);
     fixture_jpeg_styled(scratch_path("profile.jpg"), gradient(3),
                         (jpeg_style){SIDE, SIDE, 3, .marker = 2, profile, sizeof profile});
@@ -166,6 +200,8 @@ TEST(what_is_no_image_is_named_for_what_it_is)
     static const char *const cases[][2] = {{"", "an empty file"},
                                            {"\xEF\xBB\xBF\r\n<!DOCTYPE html>", "a web page"},
                                            {"version https://git-lfs.github.com/spec/v1", "Git LFS"},
+                                           {"\xFF\n..", "JPEG XL"},
+                                           {"\xFFO\xFFQ", "JPEG 2000"},
                                            {"BMW parts list, in plain text", "something else"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         write_text(scratch_path("odd.jpg"), cases[i][0]);
@@ -215,6 +251,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grey_colour_and_progressive_files_decode_by_content),
         cmocka_unit_test(cmyk_and_ycck_become_rgb),
+        cmocka_unit_test(scans_are_limited),
         cmocka_unit_test(a_colour_profile_is_ignored),
         cmocka_unit_test(png_depths_and_palettes_are_scaled_to_bytes),
         cmocka_unit_test(what_lies_under_transparent_pixels_does_not_show),
