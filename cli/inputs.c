@@ -55,16 +55,20 @@ static bool holds_idx_files(const char *folder)
     return found;
 }
 
-static bool has_extension(const char *path, const char *extension)
+/* `extensions` ends with NULL. */
+static bool has_extension(const char *path, const char *const *extensions)
 {
     const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
+    for (; dot && *extensions; extensions++)
+        if (strcasecmp(dot + 1, *extensions) == 0)
+            return true;
+    return false;
 }
 
-static bool are_all_gifs(char *const *paths, size_t count)
+static bool all_have_extension(char *const *paths, size_t count, const char *const *extensions)
 {
     for (size_t i = 0; i < count; i++)
-        if (!has_extension(paths[i], ".gif"))
+        if (!has_extension(paths[i], extensions))
             return false;
     return true;
 }
@@ -74,7 +78,7 @@ static vit22_status find_files(const inputs *list, const char *folder, char ***p
 {
     if (!list->wants_videos && vit22_find_images(folder, paths, count, err))
         return err->status;
-    if (!are_all_gifs(*paths, *count))
+    if (!all_have_extension(*paths, *count, (const char *[]){"gif", NULL}))
         return VIT22_OK;
     char **videos = NULL;
     size_t video_count = 0;
@@ -99,11 +103,15 @@ static int add_folder(inputs *list, const char *folder)
     return status;
 }
 
-/* A batch takes memory whether or not it is filled. Any input may be a video, whose frames fill one. */
-static int limit_batch(const invocation *call, size_t count)
+/* A batch takes memory, and time to clear it, whether or not it is filled. A video's frames fill one. A name that
+ * misleads changes only the speed. */
+static int limit_batch(const invocation *call, const inputs *list)
 {
     enum { USUAL_FRAMES = 16 };
-    count = count > USUAL_FRAMES ? count : USUAL_FRAMES;
+    static const char *const stills[] = {"jpg", "jpeg", "png", "webp", "heic", "avif", "tif", "tiff", "bmp", NULL};
+    size_t count = list->count;
+    if (count == 0 || (count < USUAL_FRAMES && !all_have_extension(list->paths, count, stills)))
+        count = USUAL_FRAMES;
     vit22_error err;
     char batch[32];
     if (vit22_options_get(call->options, "batch", batch, sizeof batch, &err))
@@ -174,7 +182,7 @@ int inputs_suit_model(const invocation *call, const vit22_model *model, inputs *
     if (list->wants_videos)
         return EXIT_DONE;
     if (vit22_model_frames(model) == 0 || frames_asked(call) == 0)
-        return list->stop_status = limit_batch(call, list->count);
+        return list->stop_status = limit_batch(call, list);
     forget_paths(list);
     list->wants_videos = true;
     return list->stop_status = list_operands(call, list);
@@ -205,7 +213,7 @@ static vit22_error folder_failure(const inputs *list, const char *folder, input_
 static vit22_error file_failure(const char *path, const vit22_error *failure)
 {
     vit22_error told = *failure;
-    bool is_data_set = has_extension(path, ".csv") || has_extension(path, ".tsv") || has_extension(path, ".tar");
+    bool is_data_set = has_extension(path, (const char *[]){"csv", "tsv", "tar", NULL});
     if (is_data_set && told.status == VIT22_ERROR_DAMAGED)
         snprintf(told.message, sizeof told.message,
                  "%.800s: train, probe, calibrate and eval read manifests and shards; this command needs files, "
