@@ -49,15 +49,16 @@ def with_files(setting: Setting, scratch: Path) -> None:
 
 def with_classes(setting: Setting, scratch: Path) -> None:
     data, classifier = save_classes(scratch / "classes", CLASSES, PER_CLASS), scratch / "classifier.safetensors"
+    fixed_l2 = ("--l2", 0.001, "--cache-dir", scratch)
     runs = {
-        "probe": complete(setting, "probe", "-m", scratch / "run", data, "-o", classifier, "--cache-dir", scratch),
+        "probe": complete(setting, "probe", "-m", scratch / "run", data, "-o", classifier, *fixed_l2),
         "eval": complete(setting, "eval", "-m", classifier, data),
     }
     print_table(
         "Command | Seconds | Peak MB",
         [[f"`{name}`", figure(run.seconds), megabytes(run.peak_bytes)] for name, run in runs.items()],
         f"{CLASSES:,} classes of {PER_CLASS} images, whose logits would take "
-        f"{megabytes(4 * CLASSES * CLASSES * PER_CLASS)} MB.",
+        f"{megabytes(4 * CLASSES * CLASSES * PER_CLASS)} MB. The L2 is given.",
     )
 
 

@@ -33,7 +33,7 @@ static bool is_utf8(const uint8_t *bytes, size_t size)
 {
     utf8proc_int32_t code;
     for (utf8proc_ssize_t length; size > 0; bytes += length, size -= (size_t)length)
-        if ((length = utf8proc_iterate(bytes, (utf8proc_ssize_t)size, &code)) < 0)
+        if ((length = *bytes < 0x80 ? 1 : utf8proc_iterate(bytes, (utf8proc_ssize_t)size, &code)) < 0)
             return false;
     return true;
 }
@@ -66,24 +66,38 @@ static bool is_protected(const uint8_t *bytes, size_t size)
     return at < size && strchr("=+-@\t\n", bytes[at]);
 }
 
+static size_t code_at(const uint8_t *bytes, size_t size, bool utf8, utf8proc_int32_t *code)
+{
+    *code = from_windows_1252(*bytes);
+    return utf8 && *bytes >= 0x80 ? (size_t)utf8proc_iterate(bytes, (utf8proc_ssize_t)size, code) : 1;
+}
+
+static void append_windows_1252(text_buffer *texts, const uint8_t *bytes, size_t size)
+{
+    utf8proc_uint8_t encoded[4];
+    for (size_t at = 0; at < size; at++)
+        buffer_append(texts, (const char *)encoded,
+                      (size_t)utf8proc_encode_char(from_windows_1252(bytes[at]), encoded));
+}
+
 /* Protected text is exact, spaces and all, unless it has been padded since. */
 static void append_text(text_buffer *texts, const uint8_t *bytes, size_t size)
 {
-    bool utf8 = is_utf8(bytes, size), exact = is_protected(bytes, size), begun = exact;
-    size_t end = texts->length;
-    for (size_t at = exact; at < size;) {
-        utf8proc_int32_t code = from_windows_1252(bytes[at]);
-        size_t length = utf8 ? (size_t)utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(size - at), &code) : 1;
-        bool padding = !exact && is_padding(code);
-        bool dropped = !begun && (padding || is_protected(bytes + at, size - at));
-        utf8proc_uint8_t encoded[4];
-        if (!dropped)
-            buffer_append(texts, (const char *)encoded, (size_t)utf8proc_encode_char(code, encoded));
-        end = padding ? end : texts->length;
-        begun |= !padding;
-        at += length;
+    bool utf8 = is_utf8(bytes, size), exact = is_protected(bytes, size);
+    size_t start = exact, end = exact ? size : 0;
+    for (size_t at = 0, length; !exact && at < size; at += length) {
+        utf8proc_int32_t code;
+        length = code_at(bytes + at, size - at, utf8, &code);
+        if (is_padding(code))
+            continue;
+        if (end == 0)
+            start = at + is_protected(bytes + at, size - at);
+        end = at + length;
     }
-    texts->length = end;
+    if (utf8)
+        buffer_append(texts, (const char *)bytes + start, end - start);
+    else
+        append_windows_1252(texts, bytes + start, end - start);
     buffer_append(texts, "", 1);
 }
 

@@ -1,5 +1,6 @@
 /* Bad input gets one clear line and the right status, and costs no earlier output. */
 #include <string.h>
+#include <unistd.h>
 #include <sys/stat.h>
 
 #include "program.h"
@@ -143,6 +144,17 @@ TEST(a_batch_larger_than_the_inputs_takes_no_more_memory)
                   0);
 }
 
+TEST(one_photo_gets_a_batch_of_one_and_what_may_be_a_video_a_full_one)
+{
+    const char *model = trained_model(), *image = scratch_path("photos/test/class0/0.png");
+    const char *unnamed = scratch_path("unnamed");
+    assert_int_equal(link(image, unnamed), 0);
+    const char *for_one = VIT22("predict", "-m", model, image, "--batch=1", "--max-memory=1k").err;
+    assert_contains(for_one, "needs");
+    assert_string_equal(VIT22("predict", "-m", model, image, "--batch=16", "--max-memory=1k").err, for_one);
+    assert_string_not_equal(VIT22("predict", "-m", model, unnamed, "--batch=16", "--max-memory=1k").err, for_one);
+}
+
 TEST(training_that_stays_non_finite_stops_with_status_3)
 {
     const char *run = scratch_path("diverged");
@@ -188,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_run_is_replaced_only_by_force),
         cmocka_unit_test(a_job_that_cannot_fit_is_refused_with_what_it_needs),
         cmocka_unit_test(a_batch_larger_than_the_inputs_takes_no_more_memory),
+        cmocka_unit_test(one_photo_gets_a_batch_of_one_and_what_may_be_a_video_a_full_one),
         cmocka_unit_test(training_that_stays_non_finite_stops_with_status_3),
         cmocka_unit_test(closed_streams_do_not_leak_into_a_runs_files),
     };
