@@ -1,7 +1,9 @@
 /* Bad input gets one clear line and the right status, and costs no earlier output. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "program.h"
 
@@ -149,10 +151,12 @@ TEST(one_photo_gets_a_batch_of_one_and_what_may_be_a_video_a_full_one)
     const char *model = trained_model(), *image = scratch_path("photos/test/class0/0.png");
     const char *unnamed = scratch_path("unnamed");
     assert_int_equal(link(image, unnamed), 0);
-    const char *for_one = VIT22("predict", "-m", model, image, "--batch=1", "--max-memory=1k").err;
-    assert_contains(for_one, "needs");
-    assert_string_equal(VIT22("predict", "-m", model, image, "--batch=16", "--max-memory=1k").err, for_one);
-    assert_string_not_equal(VIT22("predict", "-m", model, unnamed, "--batch=16", "--max-memory=1k").err, for_one);
+    const char *needs = strstr(VIT22("predict", "-m", model, image, "--max-memory=1k").err, "needs ");
+    assert_non_null(needs);
+    char for_one[32];
+    snprintf(for_one, sizeof for_one, "%.0f", 1.01e6 * strtod(needs + strlen("needs "), NULL));
+    assert_status(VIT22("predict", "-m", model, image, "--batch=16", "--max-memory", for_one), 0);
+    assert_refused(VIT22("predict", "-m", model, unnamed, "--batch=16", "--max-memory", for_one), 1, "--batch");
 }
 
 TEST(training_that_stays_non_finite_stops_with_status_3)
