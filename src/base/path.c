@@ -62,6 +62,12 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+bool path_has_extension(const char *path, const char *const *extensions)
+{
+    const char *dot = strrchr(path_name(path), '.');
+    return dot && text_is_among(dot + 1, extensions);
+}
+
 static bool read_names(DIR *listing, const char *path, text_list *names, vit22_error *err)
 {
     for (;;) {

@@ -22,6 +22,8 @@ bool path_is_same_file(const char *a, const char *b);
 char *path_join(const char *folder, const char *name, vit22_error *err);
 /* What follows the last slash. */
 const char *path_name(const char *path);
+/* By what follows the name's last dot, in any case. `extensions` are in lower case and end with NULL. */
+bool path_has_extension(const char *path, const char *const *extensions);
 
 /* What leads from one folder into another, such as "../b/", or "" if they are the same. It is absolute if they share
  * only the root. "" stands for the working folder. The caller frees it with mem_free. */

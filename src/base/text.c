@@ -26,6 +26,22 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+static bool equal_in_lower_case(const char *name, const char *word)
+{
+    for (; *word; name++, word++)
+        if ((*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name) != *word)
+            return false;
+    return *name == '\0';
+}
+
+bool text_is_among(const char *name, const char *const *words)
+{
+    for (; *words; words++)
+        if (equal_in_lower_case(name, *words))
+            return true;
+    return false;
+}
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

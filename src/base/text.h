@@ -20,6 +20,8 @@ void text_print_line(char *line, size_t size, const char *format, va_list argume
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* True if `name` is one of `words`, which are in lower case and end with NULL, whatever the case of its ASCII. */
+bool text_is_among(const char *name, const char *const *words);
 /* Natural order, in which "2" comes before "10". Zero only for equal strings. */
 int text_compare_natural(const char *a, const char *b);
 /* Edits between two short words, counting a swap of neighbours as one. */

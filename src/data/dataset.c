@@ -16,7 +16,7 @@ const char *split_name(split_kind kind)
 bool split_from_name(const char *name, split_kind *kind)
 {
     for (split_kind k = 0; k < SPLIT_COUNT; k++)
-        if (name_is_among(name, split_names[k])) {
+        if (text_is_among(name, split_names[k])) {
             *kind = k;
             return true;
         }

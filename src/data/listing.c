@@ -15,7 +15,7 @@ bool listing_is_junk(const char *name)
     static const char *const junk[] = {"__macosx", "thumbs.db",   "desktop.ini", "$recycle.bin",
                                        "@eadir",   "__pycache__", "lost+found",  "system volume information",
                                        NULL};
-    return name[0] == '.' || name_is_among(name, junk);
+    return name[0] == '.' || text_is_among(name, junk);
 }
 
 /* ---- Which files are wanted ---- */
@@ -41,7 +41,7 @@ static bool is_image(const char *path, path_kind kind, bool *is, vit22_error *er
     const char *dot = strrchr(path_name(path), '.');
     const char *extension = dot ? dot + 1 : "";
     *is = kind != PATH_OTHER && name_is_of_image(path);
-    if (*is || kind != PATH_FILE || name_is_among(extension, videos_of_jpegs))
+    if (*is || kind != PATH_FILE || text_is_among(extension, videos_of_jpegs))
         return true;
     return holds_image(path, dot != NULL, is, err);
 }

@@ -35,11 +35,11 @@ static name_rank rank_of(const char *cell, column_role role)
     for (; *cell && length < sizeof word - 1; cell++)
         if (!strchr(" _-.:#*\n", *cell))
             word[length++] = *cell;
-    if (name_is_among(word, (const char *[]){roles[role].own, NULL}))
+    if (text_is_among(word, (const char *[]){roles[role].own, NULL}))
         return NAME_OWN;
-    if (name_is_among(word, roles[role].usual))
+    if (text_is_among(word, roles[role].usual))
         return NAME_USUAL;
-    return name_is_among(word, roles[role].vague) ? NAME_VAGUE : NAME_UNKNOWN;
+    return text_is_among(word, roles[role].vague) ? NAME_VAGUE : NAME_UNKNOWN;
 }
 
 static name_rank best_rank(delimited_row row, column_role role)

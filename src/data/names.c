@@ -61,28 +61,6 @@ int64_t name_find_sorted(const text_list *names, const char *name)
     return -1;
 }
 
-static bool equal_in_lower_case(const char *name, const char *word)
-{
-    for (; *word; name++, word++)
-        if ((*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name) != *word)
-            return false;
-    return *name == '\0';
-}
-
-bool name_is_among(const char *name, const char *const *words)
-{
-    for (; *words; words++)
-        if (equal_in_lower_case(name, *words))
-            return true;
-    return false;
-}
-
-bool name_has_extension(const char *path, const char *const *extensions)
-{
-    const char *dot = strrchr(path_name(path), '.');
-    return dot && name_is_among(dot + 1, extensions);
-}
-
 bool name_is_of_image(const char *path)
 {
     static const char *const images[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "webp", "gif", "tif",
@@ -90,12 +68,12 @@ bool name_is_of_image(const char *path)
                                          "pnm",  "heic", "heif", "hif",  "avif", NULL};
     /* Listed so that they are skipped by name, not passed over in silence. */
     static const char *const undecodable[] = {"jxl", "jp2", "j2k", "jpx", NULL};
-    return name_has_extension(path, images) || name_has_extension(path, undecodable);
+    return path_has_extension(path, images) || path_has_extension(path, undecodable);
 }
 
 bool name_is_of_video(const char *path)
 {
     static const char *const videos[] = {"mp4", "m4v",  "mov", "3gp",  "mkv", "webm", "avi", "gif", "ts",
                                          "mts", "m2ts", "mpg", "mpeg", "flv", "wmv",  "ogv", NULL};
-    return name_has_extension(path, videos);
+    return path_has_extension(path, videos);
 }

@@ -11,11 +11,8 @@ char *name_decompose(const char *name, vit22_error *err);
 char *name_fold_case(const char *name, vit22_error *err);
 /* The index of `name` in a list that is in natural order, or -1. */
 int64_t name_find_sorted(const text_list *names, const char *name);
-/* True if `name` is one of `words`, which are in lower case and end with NULL, whatever the case of its ASCII. */
-bool name_is_among(const char *name, const char *const *words);
 
-/* By what follows the last dot, in any case. A GIF is both an image and a video. */
-bool name_has_extension(const char *path, const char *const *extensions);
+/* By the extension. A GIF is both an image and a video. */
 bool name_is_of_image(const char *path);
 bool name_is_of_video(const char *path);
 

@@ -59,7 +59,7 @@ static sample_part part_of(const char *name)
     static const char *const labels[PART_COUNT][2] = {{NULL}, {"cls"}, {"json"}, {"txt"}};
     sample_part part = PART_IMAGE;
     if (!name_is_of_image(name))
-        while (part < PART_COUNT && !name_has_extension(name, labels[part]))
+        while (part < PART_COUNT && !path_has_extension(name, labels[part]))
             part++;
     return part;
 }

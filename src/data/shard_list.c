@@ -7,13 +7,12 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "data/dataset.h"
-#include "data/names.h"
 
 static const char *const compressed_endings[] = {".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tar.lz4"};
 
 bool shard_is_plain(const char *path)
 {
-    return name_has_extension(path, (const char *[]){"tar", NULL});
+    return path_has_extension(path, (const char *[]){"tar", NULL});
 }
 
 /* The length of what precedes a compressed shard's ending, or 0. */

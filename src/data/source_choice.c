@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "data/braces.h"
-#include "data/names.h"
 #include "data/shard.h"
 #include "data/source.h"
 #include "format/tar.h"
@@ -20,12 +19,12 @@ static bool judge_file(const char *path, const uint8_t *start, size_t size, path
     if (*meaning == NAMES_SHARD)
         return true;
     const char *decompressor = size >= 4 && memcmp(start, "PK\3\4", 4) == 0 ? "unzip" : tar_decompressor(start, size);
-    if (name_has_extension(path, workbooks))
+    if (path_has_extension(path, workbooks))
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: a workbook cannot be read; save its sheet as CSV", path);
     if (decompressor)
         return FAIL(err, VIT22_ERROR_DAMAGED, "%s: it is compressed; unpack it with %s", path, decompressor);
     bool text = text_encoding_of(start, size) != TEXT_UTF8 || !memchr(start, 0, size) ||
-                name_has_extension(path, (const char *[]){"csv", "tsv", NULL});
+                path_has_extension(path, (const char *[]){"csv", "tsv", NULL});
     return text ||
            FAIL(err, VIT22_ERROR_DAMAGED,
                 "%s: expected a folder, a CSV or TSV manifest or a tar shard, found a file of another kind", path);

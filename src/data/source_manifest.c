@@ -73,7 +73,7 @@ static bool remark_on_label(manifest_reader *r, const manifest_row *row, vit22_e
     static const char *const gaps[] = {"nan",   "na",      "n/a",     "#n/a",   "null",  "<na>",
                                        "#ref!", "#value!", "#div/0!", "#name?", "#num!", NULL};
     const char *advice = NULL;
-    if (name_is_among(row->label, gaps))
+    if (text_is_among(row->label, gaps))
         advice = "if it stands for no label, leave the cell empty";
     else if (is_respelt_number(row->label) && r->respelt++ == 0)
         advice = "if labels are whole numbers, write them in plain digits";

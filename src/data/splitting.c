@@ -8,14 +8,13 @@
 #include "base/memory.h"
 #include "base/observer.h"
 #include "base/path.h"
-#include "data/names.h"
 #include "format/csv_write.h"
 
 static const double notable_drift = 0.25; /* of a split's size from what was asked for */
 
 static bool check_request(const dataset *data, const char *output, survey_options options, vit22_error *err)
 {
-    if (name_has_extension(output, (const char *[]){"tsv", NULL}))
+    if (path_has_extension(output, (const char *[]){"tsv", NULL}))
         return FAIL(err, VIT22_ERROR_USAGE, "%s: the manifest is written with commas, so end its name in .csv", output);
     if (path_is_same_file(data->path, output))
         return FAIL(err, VIT22_ERROR_USAGE, "%s is the input, whose other columns would be lost; give another output",

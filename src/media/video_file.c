@@ -3,7 +3,6 @@
 #include "media/video_file.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/path.h"
@@ -102,15 +101,6 @@ static bool read_content(const file_reader *reader, content *found, vit22_error 
     return true;
 }
 
-static bool has_extension(const char *path, const char *const *extensions)
-{
-    const char *dot = strrchr(path_name(path), '.');
-    for (; dot && *extensions; extensions++)
-        if (strcasecmp(dot + 1, *extensions) == 0)
-            return true;
-    return false;
-}
-
 /* ".ts" is left to the content, since TypeScript has it too. */
 static file_kind kind_by_name(const char *path)
 {
@@ -119,11 +109,11 @@ static file_kind kind_by_name(const char *path)
     static const char *const sounds[] = {"mp3", "m4a", "m4b", "aac",  "mka",  "weba",
                                          "wav", "wma", "ogg", "opus", "flac", NULL};
     static const char *const playlists[] = {"m3u", "m3u8", "ffconcat", "pls", "mpd", NULL};
-    if (has_extension(path, videos))
+    if (path_has_extension(path, videos))
         return KIND_VIDEO;
-    if (has_extension(path, sounds))
+    if (path_has_extension(path, sounds))
         return KIND_SOUND;
-    return has_extension(path, playlists) ? KIND_PLAYLIST : KIND_UNKNOWN;
+    return path_has_extension(path, playlists) ? KIND_PLAYLIST : KIND_UNKNOWN;
 }
 
 static bool is_url(const char *path)
