@@ -226,7 +226,7 @@ static bool time_steps(bench *b, int64_t steps, bench_result *result, vit22_erro
 
 static bool prepare(bench *b, options *o, bench_result *result, vit22_error *err)
 {
-    if (!options_agree(o, b->world, err) || !options_settle_mesh(o, comm_size(b->world), err))
+    if (!options_agree(o, b->world, err) || !options_settle_mesh(o, comm_size(b->world), b->observer, err))
         return false;
     if (o->recipe.steps == 0)
         return FAIL(err, VIT22_ERROR_USAGE, "--steps must be at least 1 for a benchmark");

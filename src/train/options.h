@@ -135,8 +135,8 @@ int64_t options_frames(const options *o, const model_card *card);
 /* What was asked for, or else `stored`. */
 precision_kind options_precision(const options *o, precision_kind stored);
 /* Sets the recipe's mesh for a job of so many ranks. One that was set directly must fit them. One from a file or an
- * earlier run is kept if it does, and otherwise the ranks are data-parallel. */
-bool options_settle_mesh(options *o, int ranks, vit22_error *err);
+ * earlier run is kept if it does, and otherwise the ranks are data-parallel, with a warning. */
+bool options_settle_mesh(options *o, int ranks, const vit22_observer *observer, vit22_error *err);
 /* Fails on all ranks, naming the option, unless they have the same ones, but for those that describe a machine. */
 bool options_agree(const options *o, const comm *world, vit22_error *err);
 int options_threads(const options *o);

@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/observer.h"
 #include "base/random.h"
 #include "comm/agree.h"
 
-bool options_settle_mesh(options *o, int ranks, vit22_error *err)
+bool options_settle_mesh(options *o, int ranks, const vit22_observer *observer, vit22_error *err)
 {
     int index = option_find("mesh", err);
     mesh_shape *mesh = &o->recipe.mesh;
@@ -16,6 +17,9 @@ bool options_settle_mesh(options *o, int ranks, vit22_error *err)
             return FAIL(err, VIT22_ERROR_USAGE,
                         "--mesh %s needs %d rank%s, but the job has %d; start it with mpirun -n %d", o->job.mesh,
                         mesh_ranks(*mesh), mesh_ranks(*mesh) == 1 ? "" : "s", ranks, mesh_ranks(*mesh));
+        if (o->job.mesh[0])
+            observe_warning(observer, "the saved mesh %s does not fit %d rank%s, so this is %dx1", o->job.mesh, ranks,
+                            ranks == 1 ? "" : "s", ranks);
         *mesh = (mesh_shape){ranks, 1};
     }
     snprintf(o->job.mesh, sizeof o->job.mesh, "%s", ranks > 1 ? mesh_to_text(*mesh).text : "");

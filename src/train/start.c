@@ -42,7 +42,7 @@ static bool changes_mesh(const run_plan *plan)
     vit22_error told_later;
     if (!now.job.mesh[0])
         memcpy(now.job.mesh, earlier, sizeof now.job.mesh);
-    return options_settle_mesh(&now, comm_size(plan->world), &told_later) && strcmp(now.job.mesh, earlier) != 0;
+    return options_settle_mesh(&now, comm_size(plan->world), NULL, &told_later) && strcmp(now.job.mesh, earlier) != 0;
 }
 
 /* Another mesh changes the bits anyway, and what a rank holds, so it plans its memory afresh. */
@@ -197,7 +197,8 @@ bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *e
     if (plan->world && o->sources[option_find("threads", err)] == SOURCE_CONFIG) /* perhaps of a whole host */
         o->job.threads = size_min(o->job.threads, machine_threads());
     o->job.threads = options_threads(o);
-    return options_settle_mesh(o, comm_size(plan->world), err);
+    /* A run that goes on from a checkpoint has a warning of its own. */
+    return options_settle_mesh(o, comm_size(plan->world), plan->checkpoint ? NULL : observer, err);
 }
 
 static bool check_continuation(const run_plan *plan, vit22_error *err)

@@ -75,6 +75,14 @@ TEST(what_a_mesh_cannot_do_is_refused_before_the_run)
     assert_false(exists(scratch_path("refused")));
 }
 
+TEST(a_configs_mesh_that_does_not_fit_gives_way_with_a_warning)
+{
+    const char *config = scratch_path("mesh.json");
+    write_text(config, "{\"mesh\": \"2x2\"}");
+    outcome result = assert_status(VIT22(TRAIN_TO("unfit", TWENTY_STEPS, "-q", "--config", config)), 0);
+    assert_contains(result.err, "the saved mesh 2x2 does not fit 1 rank, so this is 1x1");
+}
+
 TEST(trouble_on_one_rank_is_one_message)
 {
     const char *const *usual = WORDS(TRAIN_TO("troubled", TWENTY_STEPS, "-q"));
@@ -122,6 +130,7 @@ int main(void)
         cmocka_unit_test(fine_tuning_the_last_block_follows),
         cmocka_unit_test(a_benchmark_has_the_same_loss_on_any_mesh),
         cmocka_unit_test(what_a_mesh_cannot_do_is_refused_before_the_run),
+        cmocka_unit_test(a_configs_mesh_that_does_not_fit_gives_way_with_a_warning),
         cmocka_unit_test(trouble_on_one_rank_is_one_message),
         cmocka_unit_test(ranks_that_open_different_models_stop),
         cmocka_unit_test(the_rank_with_least_memory_sets_the_micro_batch),
