@@ -95,6 +95,7 @@ void dataset_close(dataset *data)
         }
         text_list_free(&data->store->paths);
         text_list_free(&data->store->groups);
+        text_list_free(&data->store->absences);
     }
     text_list_free(&data->classes);
     text_list_free(&data->remarks);

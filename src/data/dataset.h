@@ -19,7 +19,7 @@ unsigned splits_in_name(const char *name);
 typedef struct {
     const char *path;           /* its file, the IDX file that holds it, or for show only "a.tar/dir/1.jpg" */
     const struct idx_file *idx; /* NULL for an image file */
-    int64_t item;               /* its place in `idx`, or its offset in `shard` */
+    int64_t item;               /* its place in `idx`, its offset in `shard`, or see dataset_check_present */
     int64_t label;              /* an index into the data set's classes */
     uint64_t identity;          /* a hash of its name and size or, for IDX, of its pixels */
     uint64_t content;           /* see sample_content; 0 until a file has been through dataset_check */
@@ -99,6 +99,8 @@ dataset *dataset_open(const char *path, vit22_error *err);
 dataset *dataset_open_clips(const char *path, clip_embedder embedder, vit22_error *err);
 /* For a survey, which wants to name them all, a manifest's missing files are samples too. */
 dataset *dataset_open_for_survey(const char *path, media_kind kind, vit22_error *err);
+/* Fails for those, with the line and the likely cause. */
+bool dataset_check_present(const dataset *data, const data_sample *sample, vit22_error *err);
 /* Closes the embedder early, once no more splits will be checked. */
 void dataset_end_checks(dataset *data);
 void dataset_close(dataset *data);

@@ -58,6 +58,7 @@ typedef struct {
     manifest_survey found;
     int roles_named;     /* by the header */
     int file_rows;       /* that have a file's name and another cell */
+    int64_t late_header; /* the line of one below such a row, with none above */
     delimited_row above; /* the last row before those, without its cells */
 } surveyor;
 
@@ -72,6 +73,11 @@ int64_t manifest_file_cell(delimited_row row)
         if (manifest_names_file(row.cells[i].text))
             return (int64_t)i;
     return NO_COLUMN;
+}
+
+static bool names_path_and_label(delimited_row row)
+{
+    return best_rank(row, COLUMN_PATH) != NAME_UNKNOWN && best_rank(row, COLUMN_LABEL) != NAME_UNKNOWN;
 }
 
 static void consider_as_header(surveyor *s, delimited_row row)
@@ -106,6 +112,9 @@ static bool survey_row(void *context, delimited_row row, vit22_error *err)
     (void)err;
     surveyor *s = context;
     int64_t file_column = manifest_file_cell(row);
+    if (file_column == NO_COLUMN && s->file_rows > 0 && s->roles_named < 2 && !s->late_header &&
+        names_path_and_label(row))
+        s->late_header = row.line;
     if (row.filled >= 2 && file_column != NO_COLUMN)
         note_file_row(s, row, file_column);
     else if (row.filled >= 2 && s->file_rows == 0)
@@ -134,6 +143,11 @@ bool manifest_survey_text(const char *text, manifest_survey *survey, vit22_error
         if (merit_of(&s) > merit_of(&best))
             best = s;
     }
+    if (best.late_header)
+        return FAIL(err, VIT22_ERROR_DAMAGED,
+                    "line %" PRId64 " looks like the header, but line %" PRId64
+                    " above it names a file; remove that line if it is a title, or else move the header to the top",
+                    best.late_header, best.found.first_line);
     *survey = best.found;
     *err = trouble;
     if (merit_of(&best) > 0)

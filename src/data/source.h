@@ -7,6 +7,7 @@
 
 struct data_store {
     text_list paths, groups;
+    text_list absences;           /* why a manifest's files are missing; such a sample's item counts these from 1 */
     size_t capacity[SPLIT_COUNT]; /* of each split's samples, while they are added */
     idx_file *images[SPLIT_COUNT];
     float *vectors[SPLIT_COUNT]; /* of the clips that were in each split when it was checked */

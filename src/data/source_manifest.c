@@ -81,13 +81,30 @@ static bool remark_on_label(manifest_reader *r, const manifest_row *row, vit22_e
                                     r->data->path, row->line, row->label, advice);
 }
 
+/* `err` comes with the reason. */
+static char *keep_missing(const dataset *data, const manifest_row *row, data_sample *sample, vit22_error *err)
+{
+    text_list *absences = &data->store->absences;
+    error_add_context(err, "%s: line %" PRId64, data->path, row->line);
+    if (!text_list_add(absences, err->message, err))
+        return NULL;
+    sample->item = (int64_t)absences->count;
+    return manifest_expected_file(data->path, row->path, err);
+}
+
+bool dataset_check_present(const dataset *data, const data_sample *sample, vit22_error *err)
+{
+    return data->layout != LAYOUT_MANIFEST || sample->item == 0 ||
+           FAIL(err, VIT22_ERROR_IO, "%s", data->store->absences.items[sample->item - 1]);
+}
+
 static bool add_sample(manifest_reader *r, const manifest_row *row, vit22_error *err)
 {
     data_sample sample = {0};
     int64_t labels = (int64_t)r->labels.names.count, group = -1;
     char *path = manifest_find_file(r->data->path, row->path, &sample.identity, err);
     if (!path && r->data->keeps_missing && err->status == VIT22_ERROR_IO)
-        path = manifest_expected_file(r->data->path, row->path, err);
+        path = keep_missing(r->data, row, &sample, err);
     bool ok = path && name_table_add_normalised(&r->labels, row->label, &sample.label, err) &&
               (sample.label < labels || remark_on_label(r, row, err)) &&
               (!*row->group || name_table_add_normalised(&r->groups, row->group, &group, err)) &&

@@ -103,7 +103,7 @@ static bool read_picture(const reading *r, int64_t index, image *img, image *spa
 {
     const dataset *data = r->s->data;
     const data_sample *sample = r->s->items[index].sample;
-    if (!dataset_image(data, sample, img, err))
+    if (!dataset_check_present(data, sample, err) || !dataset_image(data, sample, img, err))
         return false;
     if (img->channels != 3) {
         if (!image_convert(img, 3, spare, err))

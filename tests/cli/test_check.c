@@ -174,7 +174,9 @@ TEST(a_manifest_has_all_its_missing_files_named)
     json_t *result = parse_result(VIT22("check", scratch_path("listed/a.csv"), "--json"));
     assert_problem(result, 0, "unreadable", "listed/gone.png", NULL);
     assert_problem(result, 1, "unreadable", "listed/lost/1.png", NULL);
-    assert_refused(VIT22("split", scratch_path("listed/a.csv"), "-o", scratch_path("b.csv"), "-q"), 1, "gone.png");
+    assert_contains(text_in(json_array_get(json_object_get(result, "problems"), 1), "reason"), "a.csv: line 5: ");
+    assert_refused(VIT22("split", scratch_path("listed/a.csv"), "-o", scratch_path("b.csv"), "-q"), 1,
+                   "a.csv: line 3: there is no file");
 }
 
 TEST(what_is_left_out_is_a_problem)
