@@ -160,6 +160,8 @@ def parse_arguments() -> argparse.Namespace:
         or not 3 <= arguments.classes <= arguments.rows / 5
     ):
         parser.error("sizes must be positive, with at least 3 classes and 5 rows for each")
+    if not Path(arguments.driver).is_file():
+        parser.error(f"{arguments.driver} is missing: run make, then cmake --build build --target probe_driver")
     return arguments
 
 
