@@ -1,10 +1,14 @@
 #include "base/parallel.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+
+#include "base/crowding.h"
+#include "base/machine.h"
 
 /* ThreadSanitizer cannot see OpenMP's waits, so it is told of them: what a thread did before HAND_OVER(key) precedes
  * what any thread does after a later TAKE_OVER(key). In other builds these are nothing. */
@@ -31,23 +35,50 @@ typedef void (*loop_part)(loop *work, int thread, int team);
 
 #ifdef _OPENMP
 
-/* The one fork and join. It is not watched, because the compiler passes its variables to the team after the hand-over.
- * A team is asked for whole even when tasks are few: libgomp ends the threads that a smaller team leaves out. */
-UNWATCHED static void run_team(int threads, loop_part part, loop *work)
+/* The one fork and join. Returns the seconds that the threads spent on their parts, in all. It is not watched, because
+ * the compiler passes its variables to the team after the hand-over. */
+UNWATCHED static double fork_and_join(int threads, loop_part part, loop *work)
 {
+    char fork = 0, join = 0;
+    double worked = 0;
+    HAND_OVER(&fork);
+#pragma omp parallel num_threads(threads) reduction(+ : worked)
+    {
+        TAKE_OVER(&fork);
+        double start = machine_seconds();
+        part(work, omp_get_thread_num(), omp_get_num_threads());
+        worked += machine_seconds() - start;
+        HAND_OVER(&join);
+    }
+    TAKE_OVER(&join);
+    return worked;
+}
+
+/* Whoever has chosen how OpenMP waits gets every thread that they ask for. */
+static bool team_is_fixed(void)
+{
+    static _Thread_local enum { UNREAD, FIXED, FREE } choice;
+    if (choice == UNREAD)
+        choice = getenv("OMP_WAIT_POLICY") ? FIXED : FREE;
+    return choice == FIXED;
+}
+
+/* A team is asked for whole even when tasks are few: libgomp ends the threads that a smaller team leaves out. */
+static void run_team(int threads, loop_part part, loop *work)
+{
+    static _Thread_local crowding cores; /* each calling thread has a team of its own */
     if (threads <= 1 || work->count <= 1) {
         part(work, 0, 1);
         return;
     }
-    char fork = 0, join = 0;
-    HAND_OVER(&fork);
-#pragma omp parallel num_threads(threads)
-    {
-        TAKE_OVER(&fork);
-        part(work, omp_get_thread_num(), omp_get_num_threads());
-        HAND_OVER(&join);
+    double start = machine_seconds();
+    int team = team_is_fixed() ? threads : crowding_team(&cores, threads, start);
+    if (team == 1) {
+        part(work, 0, 1);
+        return;
     }
-    TAKE_OVER(&join);
+    double worked = fork_and_join(team, part, work);
+    crowding_note(&cores, team, start, machine_seconds(), worked);
 }
 
 int parallel_processors(void)

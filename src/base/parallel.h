@@ -8,7 +8,7 @@
 typedef void (*parallel_task)(void *context, int64_t index, int thread);
 
 /* Runs tasks 0 to count - 1 and waits for them. Each thread takes one run of neighbours, the same on every call, so
- * that rows stay in one core's cache from operation to operation. */
+ * that rows stay in one core's cache from operation to operation. On crowded cores, fewer threads take part. */
 void parallel_for(int threads, int64_t count, parallel_task task, void *context);
 /* The same, handing tasks out one at a time, for work of uneven size. */
 void parallel_for_uneven(int threads, int64_t count, parallel_task task, void *context);
