@@ -58,6 +58,7 @@ typedef struct {
     manifest_survey found;
     int roles_named;     /* by the header */
     int file_rows;       /* that have a file's name and another cell */
+    bool has_sure_row;   /* one of those that cannot be a comment */
     int64_t late_header; /* the line of one below such a row, with none above */
     delimited_row above; /* the last row before those, without its cells */
 } surveyor;
@@ -73,6 +74,11 @@ int64_t manifest_file_cell(delimited_row row)
         if (manifest_names_file(row.cells[i].text))
             return (int64_t)i;
     return NO_COLUMN;
+}
+
+static bool may_be_comment(delimited_row row)
+{
+    return row.cells[0].text[0] == '#';
 }
 
 static bool names_path_and_label(delimited_row row)
@@ -94,6 +100,7 @@ static void consider_as_header(surveyor *s, delimited_row row)
 
 static void note_file_row(surveyor *s, delimited_row row, int64_t file_column)
 {
+    s->has_sure_row |= !may_be_comment(row);
     if (s->file_rows++ == 0) {
         s->found.first_line = row.line;
         s->found.file_column = file_column;
@@ -112,9 +119,13 @@ static bool survey_row(void *context, delimited_row row, vit22_error *err)
     (void)err;
     surveyor *s = context;
     int64_t file_column = manifest_file_cell(row);
-    if (file_column == NO_COLUMN && s->file_rows > 0 && s->roles_named < 2 && !s->late_header &&
-        names_path_and_label(row))
-        s->late_header = row.line;
+    if (file_column == NO_COLUMN && s->file_rows > 0 && s->roles_named < 2 && !s->late_header && !may_be_comment(row) &&
+        names_path_and_label(row)) {
+        if (s->has_sure_row)
+            s->late_header = row.line;
+        else /* only comments lie above */
+            *s = (surveyor){{s->found.separator, .file_column = NO_COLUMN}};
+    }
     if (row.filled >= 2 && file_column != NO_COLUMN)
         note_file_row(s, row, file_column);
     else if (row.filled >= 2 && s->file_rows == 0)

@@ -61,10 +61,14 @@ TEST(every_way_of_saving_gives_the_same_data_set)
         "mask,image,label\ncat/3.png,cat/1.png,cat\ncat/3.png,café/2.png,café’s\ncat/1.png,cat/3.png,cat\n",
         "path,label\ncat/1.png,cat\n# checked, May, 2024\ncafé/2.png,café’s\n#cat/1.png,dog\ncat/3.png,cat\n",
         "cat/1.png,cat\ncafé/2.png,café’s\ncat/3.png,cat\n",
+        "cat/1.png,cat\n# path,label\ncafé/2.png,café’s\ncat/3.png,cat\n",
+        "#old.png,dog\nlabel,path\ncat,cat/1.png\ncafé’s,café/2.png\ncat,cat/3.png\n",
         "Pets\ncat\tcat/1.png\ncafé’s\tcafé/2.png\ncat\tcat/3.png\n",
         "path,label\ncat\\1.png,cat\n.\\café\\2.png,café’s\n./cat//3.png,cat\n",
         "path,label,split\ncat/1.png,cat,\ncafé/2.png,café’s,\n\xEF\xBB\xBFpath,label,split\ncat/3.png,cat\n",
     };
+    assert_reads_as("filename,species\ncat/1.png,cat\n# file, class\ncafé/2.png,café’s\ncat/3.png,cat\n",
+                    CLEAN_SAMPLES);
     assert_reads_as(CLEAN, CLEAN_SAMPLES);
     data_fingerprint clean = dataset_fingerprint(opened, SPLIT_TRAIN);
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
