@@ -197,8 +197,9 @@ bool start_choose(run_plan *plan, const vit22_observer *observer, vit22_error *e
     if (plan->world && o->sources[option_find("threads", err)] == SOURCE_CONFIG) /* perhaps of a whole host */
         o->job.threads = size_min(o->job.threads, machine_threads());
     o->job.threads = options_threads(o);
-    /* A run that goes on from a checkpoint has a warning of its own. */
-    return options_settle_mesh(o, comm_size(plan->world), plan->checkpoint ? NULL : observer, err);
+    /* A run that leaves its checkpoint's mesh has a warning of its own. */
+    return options_settle_mesh(o, comm_size(plan->world), plan->checkpoint && changes_mesh(plan) ? NULL : observer,
+                               err);
 }
 
 static bool check_continuation(const run_plan *plan, vit22_error *err)

@@ -81,6 +81,10 @@ TEST(a_configs_mesh_that_does_not_fit_gives_way_with_a_warning)
     write_text(config, "{\"mesh\": \"2x2\"}");
     outcome result = assert_status(VIT22(TRAIN_TO("unfit", TWENTY_STEPS, "-q", "--config", config)), 0);
     assert_contains(result.err, "the saved mesh 2x2 does not fit 1 rank, so this is 1x1");
+
+    assert_status(VIT22(TRAIN_TO("saved", TWENTY_STEPS, "-q", "--checkpoint-every=5")), 0);
+    result = assert_status(VIT22(TRAIN_TO("replayed", "-q", "--from", scratch_path("saved"), "--config", config)), 0);
+    assert_contains(result.err, "the saved mesh 2x2 does not fit 1 rank, so this is 1x1");
 }
 
 TEST(trouble_on_one_rank_is_one_message)
