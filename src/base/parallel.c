@@ -28,6 +28,7 @@ typedef struct {
     void *context;
     int64_t count;
     _Atomic int64_t taken; /* of the tasks that are handed out */
+    bool needs_all;
 } loop;
 
 /* One thread's part of a loop. `team` may be fewer threads than were asked for. */
@@ -72,7 +73,7 @@ static void run_team(int threads, loop_part part, loop *work)
         return;
     }
     double start = machine_seconds();
-    int team = team_is_fixed() ? threads : crowding_team(&cores, threads, start);
+    int team = work->needs_all || team_is_fixed() ? threads : crowding_team(&cores, threads, start);
     if (team == 1) {
         part(work, 0, 1);
         return;
@@ -120,10 +121,15 @@ static void run_as_they_come(loop *work, int thread, int team)
 
 void parallel_for(int threads, int64_t count, parallel_task task, void *context)
 {
-    run_team(threads, run_neighbours, &(loop){task, context, count, 0});
+    run_team(threads, run_neighbours, &(loop){task, context, count, 0, false});
 }
 
 void parallel_for_uneven(int threads, int64_t count, parallel_task task, void *context)
 {
-    run_team(threads, run_as_they_come, &(loop){task, context, count, 0});
+    run_team(threads, run_as_they_come, &(loop){task, context, count, 0, false});
+}
+
+void parallel_on_each(int threads, parallel_task task, void *context)
+{
+    run_team(threads, run_neighbours, &(loop){task, context, threads, 0, .needs_all = true});
 }

@@ -12,6 +12,8 @@ typedef void (*parallel_task)(void *context, int64_t index, int thread);
 void parallel_for(int threads, int64_t count, parallel_task task, void *context);
 /* The same, handing tasks out one at a time, for work of uneven size. */
 void parallel_for_uneven(int threads, int64_t count, parallel_task task, void *context);
+/* One task for each thread, on all of them even if the cores were lately crowded: for measuring the cores. */
+void parallel_on_each(int threads, parallel_task task, void *context);
 
 /* The processors that affinity allows; 1 in a build without threads. */
 int parallel_processors(void);

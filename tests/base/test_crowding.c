@@ -84,6 +84,10 @@ TEST(real_loops_that_only_lose_time_go_to_one_thread)
         parallel_for(2, 2, note_thread, thread);
     assert_int_equal(thread[0], 0);
     assert_int_equal(thread[1], 0);
+
+    parallel_on_each(2, note_thread, thread);
+    if (parallel_processors() > 1) /* so the build has threads */
+        assert_int_equal(thread[1], 1);
 }
 
 int main(void)

@@ -1,5 +1,7 @@
 #include "support/test.h"
 
+#include <stdlib.h>
+
 #include "base/parallel.h"
 
 enum { MOST_TASKS = 101 };
@@ -64,6 +66,7 @@ TEST(a_smaller_team_still_runs_every_task)
 
 int main(void)
 {
+    setenv("OMP_WAIT_POLICY", "passive", 0); /* keeps every team whole, however busy the cores */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(each_thread_takes_the_same_run_of_neighbours_every_time),

@@ -78,7 +78,7 @@ static double cpu_measure_peak(backend *be, double seconds)
 {
     double start = machine_seconds(), flops = 0;
     peak_job job = {cpu_of(be), start + seconds};
-    parallel_for(be->threads, be->threads, spin_until_deadline, &job);
+    parallel_on_each(be->threads, spin_until_deadline, &job);
     double elapsed = machine_seconds() - start;
     for (int thread = 0; thread < be->threads; thread++)
         flops += *cpu_scratch(job.cpu, thread);
