@@ -41,18 +41,18 @@ typedef void (*loop_part)(loop *work, int thread, int team);
 UNWATCHED static double fork_and_join(int threads, loop_part part, loop *work)
 {
     char fork = 0, join = 0;
-    double worked = 0;
+    _Atomic int64_t nanoseconds = 0; /* not a reduction, for which clang exports a symbol */
     HAND_OVER(&fork);
-#pragma omp parallel num_threads(threads) reduction(+ : worked)
+#pragma omp parallel num_threads(threads)
     {
         TAKE_OVER(&fork);
         double start = machine_seconds();
         part(work, omp_get_thread_num(), omp_get_num_threads());
-        worked += machine_seconds() - start;
+        atomic_fetch_add_explicit(&nanoseconds, (int64_t)((machine_seconds() - start) * 1e9), memory_order_relaxed);
         HAND_OVER(&join);
     }
     TAKE_OVER(&join);
-    return worked;
+    return (double)nanoseconds * 1e-9;
 }
 
 /* Whoever has chosen how OpenMP waits gets every thread that they ask for. */
