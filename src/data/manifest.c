@@ -31,7 +31,7 @@ static bool repeats_header(const manifest_parser *p, delimited_row row)
 
 static bool is_comment(delimited_row row)
 {
-    return row.cells[0].text[0] == '#' && manifest_file_cell(row) == NO_COLUMN && row.filled == 1;
+    return manifest_may_be_comment(row) && manifest_file_cell(row) == NO_COLUMN && row.filled == 1;
 }
 
 static bool check_width(const manifest_parser *p, delimited_row row, vit22_error *err)
@@ -49,7 +49,7 @@ static bool read_row(const manifest_parser *p, delimited_row row, manifest_row *
     *entry = (manifest_row){row.line, cell_for(p, row, COLUMN_PATH), cell_for(p, row, COLUMN_LABEL).text,
                             cell_for(p, row, COLUMN_GROUP).text, SPLIT_COUNT};
     entry->may_be_comment =
-        row.cells[0].text[0] == '#' && (p->columns[COLUMN_PATH] == 0 || !manifest_names_file(entry->path.text));
+        manifest_may_be_comment(row) && (p->columns[COLUMN_PATH] == 0 || !manifest_names_file(entry->path.text));
     const char *split = cell_for(p, row, COLUMN_SPLIT).text;
     if (!check_width(p, row, err))
         return false;

@@ -76,7 +76,7 @@ int64_t manifest_file_cell(delimited_row row)
     return NO_COLUMN;
 }
 
-static bool may_be_comment(delimited_row row)
+bool manifest_may_be_comment(delimited_row row)
 {
     return row.cells[0].text[0] == '#';
 }
@@ -100,7 +100,7 @@ static void consider_as_header(surveyor *s, delimited_row row)
 
 static void note_file_row(surveyor *s, delimited_row row, int64_t file_column)
 {
-    s->has_sure_row |= !may_be_comment(row);
+    s->has_sure_row |= !manifest_may_be_comment(row);
     if (s->file_rows++ == 0) {
         s->found.first_line = row.line;
         s->found.file_column = file_column;
@@ -119,8 +119,8 @@ static bool survey_row(void *context, delimited_row row, vit22_error *err)
     (void)err;
     surveyor *s = context;
     int64_t file_column = manifest_file_cell(row);
-    if (file_column == NO_COLUMN && s->file_rows > 0 && s->roles_named < 2 && !s->late_header && !may_be_comment(row) &&
-        names_path_and_label(row)) {
+    if (file_column == NO_COLUMN && s->file_rows > 0 && s->roles_named < 2 && !s->late_header &&
+        !manifest_may_be_comment(row) && names_path_and_label(row)) {
         if (s->has_sure_row)
             s->late_header = row.line;
         else /* only comments lie above */

@@ -23,6 +23,8 @@ bool manifest_survey_text(const char *text, manifest_survey *survey, vit22_error
 /* Whether it ends like an image or a video; and the first cell that does, or NO_COLUMN. */
 bool manifest_names_file(const char *cell);
 int64_t manifest_file_cell(delimited_row row);
+/* A row that starts with # is a comment, unless it names a file that exists. */
+bool manifest_may_be_comment(delimited_row row);
 
 /* `row` is the header or, if there is none, the first row. It finds at least the path and the label. `guess` is
  * manifest_parse's. */
