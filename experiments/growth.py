@@ -21,8 +21,8 @@ def main() -> None:
             rate,
             norm,
             lab.spread(run.loss for run in runs),
-            ", ".join(f"{run.logit:,.0f}" for run in runs),
-            ", ".join(f"{run.entropy:.2g}" for run in runs),
+            "; ".join(f"{run.logit:,.0f}" for run in runs),
+            "; ".join(f"{run.entropy:.2g}" for run in runs),
         ]
         for (norm, rate), runs in grid.items()
     ]
