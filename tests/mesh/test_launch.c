@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "comm/comm.h"
+#include "comm/launch.h"
 #include "mesh/job.h"
 
 /* As they were before the job was joined. */
@@ -62,6 +63,25 @@ TEST(ranks_that_are_bound_apart_keep_their_cores)
         skip();
     }
     job_run_tests(2, NULL, "mesh_launch", "bound");
+}
+
+static bool is_a_job_with(const char *variable, const char *value)
+{
+    setenv(variable, value, 1);
+    bool several = launch_has_several_ranks();
+    unsetenv(variable);
+    return several;
+}
+
+TEST(each_launcher_is_told_by_its_count_of_ranks)
+{
+    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        assert_true(is_a_job_with(counts[i], "4"));
+        assert_false(is_a_job_with(counts[i], "1"));
+    }
+    assert_false(is_a_job_with("SLURM_NTASKS", "4")); /* a batch script has it too, outside srun */
+    assert_true(is_a_job_with("VIT22_MPI", "on"));
 }
 
 TEST(only_a_job_of_several_ranks_loads_mpi)
@@ -133,6 +153,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_on_one_host_share_it),
         cmocka_unit_test(ranks_that_are_bound_apart_keep_their_cores),
+        cmocka_unit_test(each_launcher_is_told_by_its_count_of_ranks),
         cmocka_unit_test(only_a_job_of_several_ranks_loads_mpi),
         cmocka_unit_test(without_the_module_a_rank_says_what_is_missing),
         cmocka_unit_test(a_launcher_that_mpi_cannot_join_is_an_error),
