@@ -30,6 +30,8 @@ create() {
         if command -v $tool >/dev/null; then
             $tool create -q -y -p "$home" --override-channels -c conda-forge \
                 python=3.12 pytorch-cpu matplotlib-base "${packages[@]}"
+            # conda-forge builds Pillow without AVIF.
+            "$python" -m pip install -q --force-reinstall --no-deps pillow || echo "The AVIF tests will be skipped."
             return
         fi
     done

@@ -143,6 +143,7 @@ def test_avif_has_pillows_values_to_within_rounding(tmp_path, mode, colour_range
     options = {"subsampling": "4:4:4", "range": colour_range, "quality": 90, "exif": exif}
     path = saved(noise_as(mode), tmp_path / "a.avif", **options)
     want = on_white(ImageOps.exif_transpose(Image.open(path)))
+    # libheif stretches a limited range to 256 rather than 255, which is worth one more level.
     assert np.abs(ours_as_rgb(path).astype(int) - np.asarray(want)).max() <= (3 if colour_range == "limited" else 2)
 
 
