@@ -76,6 +76,9 @@ static bool is_a_job_with(const char *variable, const char *value)
 TEST(each_launcher_is_told_by_its_count_of_ranks)
 {
     static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    unsetenv("VIT22_MPI");
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        unsetenv(counts[i]);
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         assert_true(is_a_job_with(counts[i], "4"));
         assert_false(is_a_job_with(counts[i], "1"));
