@@ -9,7 +9,9 @@ home=${XDG_CACHE_HOME:-$HOME/.cache}/vit22/reference
 python=$home/bin/python
 # Older versions of timm misplace the MLP's bias or get RMSNorm wrong, and of scikit-learn lack a Brier score for many
 # classes. The tests reach into the modules of transformers, which renames them from one release to the next.
-packages=(torchvision "timm>=1.0.25" "transformers==5.17.*" "scikit-learn>=1.7" pillow safetensors pytest ruff mypy)
+# Pillow 13 resizes some shapes in another order than the one that public checkpoints were trained with.
+pillow="pillow==12.3.*"
+packages=(torchvision "timm>=1.0.25" "transformers==5.17.*" "scikit-learn>=1.7" "$pillow" safetensors pytest ruff mypy)
 
 is_complete() {
     [[ -x $python ]] && "$python" -c '
@@ -19,7 +21,8 @@ if not all(map(importlib.util.find_spec, modules)):
     sys.exit(1)
 def version(name):
     return [int(part) for part in re.findall(r"\d+", importlib.metadata.version(name))]
-sys.exit(version("timm") < [1, 0, 25] or version("transformers")[:2] != [5, 17] or version("scikit-learn") < [1, 7])'
+too_old = version("timm") < [1, 0, 25] or version("scikit-learn") < [1, 7]
+sys.exit(too_old or version("transformers")[:2] != [5, 17] or version("pillow")[:2] != [12, 3])'
 }
 
 create() {
@@ -31,7 +34,7 @@ create() {
             $tool create -q -y -p "$home" --override-channels -c conda-forge \
                 python=3.12 pytorch-cpu matplotlib-base "${packages[@]}"
             # conda-forge builds Pillow without AVIF.
-            "$python" -m pip install -q --force-reinstall --no-deps pillow || echo "The AVIF tests will be skipped."
+            "$python" -m pip install -q --force-reinstall --no-deps "$pillow" || echo "The AVIF tests will be skipped."
             return
         fi
     done

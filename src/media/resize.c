@@ -1,4 +1,4 @@
-/* One pass along each axis, in fixed point, rounding to bytes in between. Equal bytes need Pillow's precision, its
+/* One pass along each axis, in fixed point, rounding to bytes in between. Equal bytes need Pillow 12's precision, its
  * rounding and its order of passes. */
 #include "media/resize.h"
 
